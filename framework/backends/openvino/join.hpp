@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <openvino/op/op.hpp>
+#include <vector>
+
+namespace fovea::openvino {
+
+// Everything that happens between two convolutions of a YOLO graph, as one pass over channels-last float32 tensors:
+// SiLU, residual sums, and splits and concatenations of channels. All its outputs are equal.
+class Join final : public ov::op::Op {
+ public:
+  OPENVINO_OP("Join", "fovea");
+
+  enum Step : std::uint8_t {
+    copy,
+    silu,
+    add,  // to the part before it, which is a SiLU
+  };
+
+  // Some channels of a tensor, and what is done to them. Parts follow each other in the result.
+  struct Part {
+    ov::Output<ov::Node> source;
+    Step step;
+    size_t first;
+    size_t count;
+  };
+
+  Join() = default;
+  Join(const std::vector<Part>& parts, size_t outputs);
+
+  void validate_and_infer_types() override;
+  [[nodiscard]] std::shared_ptr<ov::Node> clone_with_new_inputs(const ov::OutputVector& inputs) const override;
+  bool visit_attributes(ov::AttributeVisitor& visitor) override;
+  [[nodiscard]] bool has_evaluate() const override { return true; }
+  bool evaluate(ov::TensorVector& outputs, const ov::TensorVector& inputs) const override;
+
+ private:
+  std::vector<std::int64_t> steps_;  // these three have an entry for each input
+  std::vector<std::int64_t> firsts_;
+  std::vector<std::int64_t> counts_;
+  std::int64_t output_count_ = 1;
+};
+
+}  // namespace fovea::openvino

@@ -1,0 +1,29 @@
+openvino = dependency('openvino', include_type: 'system', required: false)
+if not openvino.found() and get_option('openvino').allowed()
+  # Without a development package, the wheel of the same version has the headers. The library must still be the
+  # environment's, because FFmpeg loads that one and only one copy may be in a process.
+  located = run_command(find_program('python3'), files('locate.py'), check: false)
+  if located.returncode() == 0
+    paths = located.stdout().splitlines()
+    openvino = declare_dependency(compile_args: ['-isystem', paths[0]], link_args: [paths[1]])
+  elif get_option('openvino').enabled()
+    error(located.stderr())
+  endif
+endif
+
+if openvino.found() and get_option('openvino').allowed()
+  backends += shared_module(
+    'fovea-openvino',
+    'backend.cpp',
+    'fast_silu.cpp',
+    'fold_focus.cpp',
+    'join.cpp',
+    'reader.cpp',
+    'resize_baked_maps.cpp',
+    'silu_kernel.cpp',
+    dependencies: [fovea, highway, openvino, yaml],
+    install: true,
+    install_dir: get_option('libdir') / 'fovea',
+    install_rpath: '$ORIGIN/..',
+  )
+endif

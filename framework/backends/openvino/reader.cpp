@@ -1,0 +1,151 @@
+#include "framework/backends/openvino/reader.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <map>
+#include <openvino/op/constant.hpp>
+
+#include "framework/config/yaml.hpp"
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea::openvino {
+namespace {
+
+using Op = Graph::Op;
+
+constexpr size_t most_numbers = 32;
+
+Op to_op(const ov::Node& node) {
+  static const std::map<std::string_view, Op> ops{
+      {"Constant", Op::constant}, {"Concat", Op::concat},     {"Sigmoid", Op::sigmoid}, {"Exp", Op::exp},
+      {"Power", Op::power},       {"Multiply", Op::multiply}, {"Reshape", Op::reshape}, {"Broadcast", Op::reshape},
+      {"Convert", Op::convert},   {"ShapeOf", Op::shape_of},
+  };
+  const auto found = ops.find(node.get_type_name());
+  return found == ops.end() ? Op::other : found->second;
+}
+
+// Anchors are stored once for every cell of a grid, in five dimensions; weights have at most four, or are many.
+std::vector<float> distinct_numbers(const ov::op::v0::Constant& constant) {
+  const auto& shape = constant.get_shape();
+  if (!constant.get_element_type().is_real() || shape.size() != 5 || ov::shape_size(shape) == 0) return {};
+  auto numbers = constant.cast_vector<float>();
+  size_t inner = 1;
+  for (auto side = shape.rbegin(); side != shape.rend(); ++side) {
+    std::vector<float> first;
+    bool repeats = true;
+    for (size_t i = 0; i < numbers.size() && repeats; ++i) {
+      const size_t index = i / inner % *side;
+      if (index == 0) first.push_back(numbers[i]);
+      repeats = numbers[i] == numbers[i - (index * inner)];
+    }
+    if (repeats) {
+      numbers = std::move(first);
+    } else {
+      inner *= *side;
+    }
+  }
+  return numbers.size() <= most_numbers ? numbers : std::vector<float>{};
+}
+
+std::map<std::string, std::string> read_metadata(const ov::Model& model, const fs::path& file) {
+  std::map<std::string, std::string> metadata;
+  if (model.has_rt_info("framework")) {
+    for (const auto& [key, value] : model.get_rt_info<ov::AnyMap>("framework")) {
+      if (value.is<std::string>()) metadata[key] = value.as<std::string>();
+    }
+  }
+  // Ultralytics puts the metadata of its OpenVINO exports beside them.
+  if (const auto beside = file.parent_path() / "metadata.yaml"; file.extension() == ".xml" && fs::exists(beside)) {
+    const YamlFile yaml(beside);
+    for (auto& member : yaml.members(yaml.root())) {
+      member.value.SetStyle(YAML::EmitterStyle::Flow);
+      metadata[member.key] = member.value.IsScalar() ? member.value.Scalar() : YAML::Dump(member.value);
+    }
+  }
+  metadata["format"] = lower_case(file.extension().string());
+  return metadata;
+}
+
+}  // namespace
+
+ElementType to_type(ov::element::Type type) {
+  static const std::map<ov::element::Type, ElementType> types{
+      {ov::element::f32, ElementType::f32}, {ov::element::f16, ElementType::f16}, {ov::element::u8, ElementType::u8},
+      {ov::element::i8, ElementType::i8},   {ov::element::i16, ElementType::i16}, {ov::element::i32, ElementType::i32},
+      {ov::element::i64, ElementType::i64},
+  };
+  return types.contains(type) ? types.at(type) : ElementType::other;
+}
+
+Shape to_shape(const ov::PartialShape& shape) {
+  Shape result;
+  if (shape.rank().is_dynamic()) return result;
+  for (const auto& side : shape) result.push_back(side.is_static() ? side.get_length() : -1);
+  return result;
+}
+
+std::string port_name(const ov::Output<const ov::Node>& port) {
+  // A tensor that took over from a removed one has both names; the model's author chose the one without a path.
+  std::string best;
+  for (const auto& name : port.get_names()) {
+    const auto rank = [](const std::string& text) {
+      return std::tuple(text.empty(), text.starts_with('/'), std::isdigit(text[0]) != 0, text);
+    };
+    if (rank(name) < rank(best)) best = name;
+  }
+  return best.empty() ? port.get_node()->get_friendly_name() : best;
+}
+
+void ReadModel::resize(Size wanted) {
+  const ov::PartialShape shape = channels_last ? ov::PartialShape{1, wanted.height, wanted.width, 3}
+                                               : ov::PartialShape{1, 3, wanted.height, wanted.width};
+  if (model->input().get_partial_shape() != shape) model->reshape(shape);
+  size = wanted;
+}
+
+ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
+  ReadModel read{core.read_model(file.string())};
+  if (read.model->inputs().size() != 1) {
+    throw ConfigError("{} has {} inputs; Fovea feeds one, the picture, so export it without the others", file.string(),
+                      read.model->inputs().size());
+  }
+  const auto shape = to_shape(read.model->input().get_partial_shape());
+  const auto type = read.model->input().get_element_type();
+  if (shape.size() != 4 || (shape[1] != 3 && shape[3] != 3) || !(type.is_real() || type == ov::element::u8)) {
+    throw ConfigError("{} takes {} {}, not a float or uint8 picture with three channels", file.string(),
+                      type.get_type_name(), shape_text(shape));
+  }
+  read.channels_last = shape[1] != 3;
+  const auto height = static_cast<int>(shape[read.channels_last ? 1 : 2]);
+  const auto width = static_cast<int>(shape[read.channels_last ? 2 : 3]);
+  read.free_size = width < 0 || height < 0;
+  read.resize({width < 0 ? size.width : width, height < 0 ? size.height : height});
+  for (const auto& node : read.model->get_ordered_ops()) {
+    for (const auto& value : node->outputs()) read.values.push_back(value);
+  }
+  return read;
+}
+
+Graph to_graph(const ReadModel& read, const fs::path& file) {
+  Graph graph{.input_size = read.size, .free_size = read.free_size, .metadata = read_metadata(*read.model, file)};
+  std::map<ov::Output<ov::Node>, int> numbers;
+  for (const auto& output : read.values) {
+    const ov::Node& node = *output.get_node();
+    Graph::Value value{to_op(node), {}, to_type(output.get_element_type()), to_shape(output.get_partial_shape())};
+    for (const auto& input : node.input_values()) value.inputs.push_back(numbers.at(input));
+    if (const auto* constant = ov::as_type<const ov::op::v0::Constant>(&node))
+      value.numbers = distinct_numbers(*constant);
+    numbers[output] = static_cast<int>(graph.values.size());
+    graph.values.push_back(std::move(value));
+  }
+  const ov::Model& model = *read.model;
+  graph.input = {port_name(model.input()), numbers.at(read.model->input())};
+  for (size_t i = 0; i < model.get_output_size(); ++i) {
+    graph.outputs.push_back({port_name(model.output(i)), numbers.at(model.get_results()[i]->input_value(0))});
+  }
+  return graph;
+}
+
+}  // namespace fovea::openvino

@@ -1,0 +1,25 @@
+// Changes to a graph that leave its results as they are.
+#pragma once
+
+#include <openvino/core/extension.hpp>
+#include <openvino/core/model.hpp>
+
+#include "framework/image/geometry.hpp"
+
+namespace fovea::openvino {
+
+// YOLOX and early YOLOv5 open with slices that rearrange pixels, which OpenVINO runs as slow reference code. With the
+// convolution after them they equal one convolution of twice the size and stride 2. Needs static shapes.
+void fold_focus(ov::Model& model);
+
+// Exports bake the size of feature maps into Reshape operations (attention, channel shuffles). This changes those
+// sizes from the ones for an input of `from` to the ones for `to`.
+void resize_baked_maps(ov::Model& model, Size from, Size to);
+
+// Replaces SiLU after float32 convolutions on x86 CPUs with a faster operation. Needs static shapes.
+void use_fast_silu(ov::Model& model);
+
+// Lets a Core read back a saved model that holds that operation.
+std::shared_ptr<ov::Extension> fast_silu_extension();
+
+}  // namespace fovea::openvino

@@ -1,0 +1,70 @@
+#include "framework/backends/openvino/silu_kernel.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "framework/backends/openvino/silu_kernel.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fovea::openvino::HWY_NAMESPACE {
+namespace {
+namespace hn = hwy::HWY_NAMESPACE;
+
+// exp(-x) is 2^(n + f) for a whole n: a polynomial gives 2^f, and n is added to its exponent.
+template <typename D, typename V>
+HWY_INLINE V silu(D d, V x) {
+  const hn::RebindToSigned<D> ints;
+  const auto minus_log2e = hn::Set(d, -1.44269504F);
+  const auto rounder = hn::Set(d, 12582912.0F);  // 1.5 * 2^23: adding it leaves n in the low bits
+  const auto bounded = hn::Clamp(x, hn::Set(d, -40.0F), hn::Set(d, 40.0F));
+  const auto shifted = hn::MulAdd(bounded, minus_log2e, rounder);
+  const auto f = hn::MulSub(bounded, minus_log2e, hn::Sub(shifted, rounder));
+  auto power = hn::MulAdd(hn::Set(d, 0.00957010F), f, hn::Set(d, 0.05591786F));
+  power = hn::MulAdd(power, f, hn::Set(d, 0.24024745F));
+  power = hn::MulAdd(power, f, hn::Set(d, 0.69312181F));
+  power = hn::MulAdd(power, f, hn::Set(d, 0.99999926F));
+  const auto exponential = hn::Add(hn::BitCast(ints, power), hn::ShiftLeft<23>(hn::BitCast(ints, shifted)));
+  return hn::Div(x, hn::Add(hn::BitCast(d, exponential), hn::Set(d, 1.0F)));
+}
+
+template <bool adds>
+HWY_INLINE void activate(Rows<const float> x, Rows<const float> residual, Rows<float> out, size_t rows, size_t length) {
+  const hn::ScalableTag<float> d;
+  for (size_t row = 0; row < rows; ++row) {
+    const float* in = x.data + (row * x.stride);
+    const float* extra = adds ? residual.data + (row * residual.stride) : nullptr;
+    float* result = out.data + (row * out.stride);
+    size_t i = 0;
+    for (; i + hn::Lanes(d) <= length; i += hn::Lanes(d)) {
+      const auto value = silu(d, hn::LoadU(d, in + i));
+      hn::StoreU(adds ? hn::Add(value, hn::LoadU(d, extra + i)) : value, d, result + i);
+    }
+    if (const size_t rest = length - i; rest > 0) {
+      const auto value = silu(d, hn::LoadN(d, in + i, rest));
+      hn::StoreN(adds ? hn::Add(value, hn::LoadN(d, extra + i, rest)) : value, d, result + i, rest);
+    }
+  }
+}
+
+void activate_rows(Rows<const float> x, Rows<const float> residual, Rows<float> out, size_t rows, size_t length) {
+  residual.data != nullptr ? activate<true>(x, residual, out, rows, length)
+                           : activate<false>(x, residual, out, rows, length);
+}
+
+}  // namespace
+}  // namespace fovea::openvino::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fovea::openvino {
+
+HWY_EXPORT(activate_rows);
+
+void silu_rows(Rows<const float> x, Rows<const float> residual, Rows<float> out, size_t rows, size_t length) {
+  const bool dense =
+      x.stride == length && out.stride == length && (residual.data == nullptr || residual.stride == length);
+  HWY_DYNAMIC_DISPATCH(activate_rows)(x, residual, out, dense ? 1 : rows, dense ? rows * length : length);
+}
+
+}  // namespace fovea::openvino
+#endif

@@ -1,0 +1,155 @@
+#include "framework/config/settings.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea {
+namespace {
+
+double parse_decimal(std::string_view text) {
+  text = trim(text);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) throw ConfigError("'{}' is not a number", text);
+  return value;
+}
+
+// Also reads fractions, since "1/255" is how people think of a scale.
+double parse_number(std::string_view text, std::string_view dividers = "/") {
+  const size_t divider = text.find_first_of(dividers);
+  if (divider == std::string_view::npos) return parse_decimal(text);
+  return parse_decimal(text.substr(0, divider)) / parse_decimal(text.substr(divider + 1));
+}
+
+std::vector<std::string> parse_list(const std::string& text) {
+  if (!text.starts_with('[')) return split(text, ",");
+  try {
+    return YAML::Load(text).as<std::vector<std::string>>();
+  } catch (const YAML::Exception&) {
+    throw ConfigError("'{}' is not a list such as [a, b]", text);
+  }
+}
+
+// Nesting carries no meaning, so anchors may be written in pairs or by level, and a size as 640x384.
+std::vector<std::string> number_pieces(std::string_view text) {
+  return split(text, ",x[]\" ");
+}
+
+void check_range(const Key& key, double value) {
+  if (!(value >= key.min && value <= key.max)) throw ConfigError("{} is not from {} to {}", value, key.min, key.max);
+}
+
+// Returns the text to keep.
+std::string checked(const Key& key, const std::string& text) {
+  switch (key.kind) {
+    case Kind::flag: {
+      bool value = false;
+      if (!YAML::convert<bool>::decode(YAML::Node(text), value)) throw ConfigError("'{}' is not true or false", text);
+      return value ? "true" : "false";
+    }
+    case Kind::integer:
+      if (const double value = parse_number(text); value != std::floor(value)) {
+        throw ConfigError("{} is not a whole number", text);
+      }
+      [[fallthrough]];
+    case Kind::number:
+    case Kind::ratio: {
+      const double value = parse_number(text, key.kind == Kind::ratio ? "/:" : "/");
+      check_range(key, value);
+      return fmt::to_string(value);
+    }
+    case Kind::numbers:
+      if (number_pieces(text).empty()) throw ConfigError("it needs at least one number");
+      for (const auto& piece : number_pieces(text)) check_range(key, parse_number(piece));
+      return text;
+    case Kind::choice:
+      if (std::ranges::count(key.choices, lower_case(text)) == 0) {
+        throw ConfigError("'{}' is not known; {}", text, suggest(text, key.choices));
+      }
+      return lower_case(text);
+    case Kind::list:
+    case Kind::list_or_file:
+      parse_list(text);
+      return text;
+    default:
+      return text;
+  }
+}
+
+}  // namespace
+
+std::string Key::property() const {
+  std::string property = other_name.empty() ? name : other_name;
+  std::ranges::replace(property, '.', '-');
+  std::ranges::replace(property, '_', '-');
+  return property;
+}
+
+Keys operator+(Keys first, const Keys& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+const Key* Settings::find_key(std::string_view name) const {
+  const auto found = std::ranges::find(*keys_, name, &Key::name);
+  return found == keys_->end() ? nullptr : &*found;
+}
+
+void Settings::set(const std::string& name, std::string_view text, const std::string& origin) {
+  const Key* key = find_key(name);
+  if (key == nullptr) {
+    std::vector<std::string> names;
+    for (const auto& known : *keys_) names.push_back(known.name);
+    throw ConfigError("{}: unknown key '{}'; {}", origin, name, suggest(name, names));
+  }
+  try {
+    entries_[name] = {checked(*key, std::string(text)), origin};
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}: {}", origin, name, error.what());
+  }
+}
+
+void Settings::overlay(const Settings& other) {
+  for (const auto& [name, entry] : other.entries_) {
+    if (find_key(name) != nullptr) entries_[name] = entry;
+  }
+}
+
+std::string Settings::origin(const std::string& name) const {
+  return has(name) ? entries_.at(name).origin : "default";
+}
+
+const std::string& Settings::text(const std::string& name) const {
+  if (has(name)) return entries_.at(name).text;
+  const Key* key = find_key(name);
+  if (key == nullptr) throw std::logic_error("no such key: " + name);
+  return key->fallback;
+}
+
+double Settings::number(const std::string& name) const {
+  return parse_number(text(name));
+}
+
+std::vector<std::string> Settings::list(const std::string& name) const {
+  return parse_list(text(name));
+}
+
+std::vector<float> Settings::numbers(const std::string& name) const {
+  std::vector<float> values;
+  for (const auto& piece : number_pieces(text(name))) values.push_back(static_cast<float>(parse_number(piece)));
+  return values;
+}
+
+std::string list_text(const std::vector<std::string>& items) {
+  YAML::Emitter out;
+  out << YAML::Flow << items;
+  return out.c_str();
+}
+
+}  // namespace fovea

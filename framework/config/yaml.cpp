@@ -1,0 +1,145 @@
+#include "framework/config/yaml.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "framework/support/error.hpp"
+
+namespace fovea {
+namespace {
+
+constexpr std::uintmax_t largest_file = 10'000'000;
+constexpr size_t longest_list = 1'000'000;
+constexpr int deepest_nesting = 4;
+
+// Aliases can make a short file expand without end, so both depth and length are bounded.
+void flatten(const YAML::Node& node, int depth, std::vector<std::string>& items, size_t& visited) {
+  if (++visited > longest_list) throw ConfigError("the list has more than {} items", longest_list);
+  if (node.IsScalar()) {
+    items.push_back(node.Scalar());
+  } else if (node.IsSequence() && depth < deepest_nesting) {
+    for (const auto& item : node) flatten(item, depth + 1, items, visited);
+  } else {
+    throw ConfigError("each item must be a word or a number");
+  }
+}
+
+// Ultralytics writes labels as {0: cat, 1: dog}.
+void read_numbered(const YAML::Node& node, std::vector<std::string>& items) {
+  items.resize(node.size());
+  for (const auto& member : node) {
+    const auto index = member.first.as<size_t>(items.size());
+    if (index >= items.size() || !member.second.IsScalar() || !items[index].empty()) {
+      throw ConfigError("the items must be numbered from 0 without gaps");
+    }
+    items[index] = member.second.Scalar();
+  }
+}
+
+bool takes_list(Kind kind) {
+  return kind == Kind::list || kind == Kind::list_or_file || kind == Kind::numbers;
+}
+
+}  // namespace
+
+YamlFile::YamlFile(fs::path path) : path_(std::move(path)) {
+  try {
+    root_ = YAML::Load(read_file(path_, largest_file));
+  } catch (const YAML::Exception& error) {
+    throw ConfigError("{}:{}: not valid YAML: {}", path_.string(), error.mark.line + 1, error.msg);
+  }
+}
+
+std::string YamlFile::place(const YAML::Node& node) const {
+  return fmt::format("{}:{}", path_.string(), std::max(node.Mark().line, 0) + 1);
+}
+
+std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping) const {
+  return members(mapping, 0);
+}
+
+std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping, int depth) const {
+  if (mapping.IsNull()) return {};
+  if (!mapping.IsMap()) throw ConfigError("{}: expected 'key: value' lines", place(mapping));
+  if (depth > deepest_nesting) throw ConfigError("{}: '<<' is nested too deeply", place(mapping));
+  std::vector<Member> found;
+  std::vector<Member> merged;
+  std::set<std::string> seen;
+  for (const auto& pair : mapping) {
+    const auto& key = pair.first.Scalar();
+    if (!seen.insert(key).second) throw ConfigError("{}: '{}' is given twice", place(pair.first), key);
+    if (key == "<<") {
+      merged = members(pair.second, depth + 1);
+    } else {
+      found.push_back({key, place(pair.first), pair.second});
+    }
+  }
+  for (const auto& member : merged) {
+    if (!seen.contains(member.key)) found.push_back(member);
+  }
+  return found;
+}
+
+std::string YamlFile::resolve(const std::string& text, Kind kind) const {
+  const bool is_path = kind == Kind::path || kind == Kind::name_or_path || kind == Kind::list_or_file;
+  if (!is_path || text == "-" || text.starts_with("hf:") || text.find("://") != std::string::npos) return text;
+  const auto beside = path_.parent_path() / text;
+  const bool is_name = kind != Kind::path && text.find('/') == std::string::npos && !fs::exists(beside);
+  return is_name ? text : beside.string();
+}
+
+void YamlFile::read(const Member& member, Settings& settings) const {
+  const Key* key = settings.find_key(member.key);
+  const auto inside = [&](const Key& other) { return other.name.starts_with(member.key + '.'); };
+  if (std::ranges::any_of(settings.keys(), inside)) {
+    for (const auto& inner : members(member.value)) {
+      read({member.key + '.' + inner.key, inner.place, inner.value}, settings);
+    }
+    return;
+  }
+  if (key == nullptr || member.value.IsScalar()) {
+    settings.set(member.key, key != nullptr ? resolve(member.value.Scalar(), key->kind) : "", member.place);
+    return;
+  }
+  std::vector<std::string> items;
+  try {
+    if (member.value.IsNull()) throw ConfigError("it has no value");
+    if (!takes_list(key->kind)) throw ConfigError("it takes a single value");
+    items = yaml_list(member.value);
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}: {}", member.place, member.key, error.what());
+  }
+  settings.set(member.key, list_text(items), member.place);
+}
+
+void YamlFile::read_all(const YAML::Node& mapping, Settings& settings) const {
+  for (const auto& member : members(mapping)) read(member, settings);
+}
+
+std::vector<std::string> yaml_list(const YAML::Node& node) {
+  std::vector<std::string> items;
+  size_t visited = 0;
+  node.IsMap() ? read_numbered(node, items) : flatten(node, 0, items, visited);
+  return items;
+}
+
+YAML::Node to_yaml(const Settings& settings) {
+  YAML::Node mapping(YAML::NodeType::Map);
+  for (const auto& key : settings.keys()) {
+    if (!settings.has(key.name)) continue;
+    const auto& text = settings.text(key.name);
+    YAML::Node value(text);
+    if (key.kind == Kind::list || (takes_list(key.kind) && text.starts_with('['))) {
+      value = key.kind == Kind::numbers ? YAML::Node(settings.numbers(key.name)) : YAML::Node(settings.list(key.name));
+      value.SetStyle(YAML::EmitterStyle::Flow);
+    }
+    if (const size_t dot = key.name.find('.'); dot != std::string::npos) {
+      mapping[key.name.substr(0, dot)][key.name.substr(dot + 1)] = value;
+    } else {
+      mapping[key.name] = value;
+    }
+  }
+  return mapping;
+}
+
+}  // namespace fovea

@@ -1,0 +1,77 @@
+// Coordinates are continuous: pixel (0, 0) covers the square from (0, 0) to (1, 1).
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace fovea {
+
+// Larger frames are refused.
+inline constexpr int largest_side = 16384;
+
+struct Size {
+  int width = 0;
+  int height = 0;
+  auto operator<=>(const Size&) const = default;
+};
+
+// Throws Error if a side is over `largest_side`.
+void check_frame_size(std::int64_t width, std::int64_t height);
+
+struct Rect {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+};
+
+struct Box {
+  float left = 0;
+  float top = 0;
+  float right = 0;
+  float bottom = 0;
+
+  static Box centred(float x, float y, float width, float height) {
+    return {x - (width / 2), y - (height / 2), x + (width / 2), y + (height / 2)};
+  }
+  [[nodiscard]] float width() const { return right - left; }
+  [[nodiscard]] float height() const { return bottom - top; }
+  [[nodiscard]] float area() const { return width() * height(); }
+  // False also if a coordinate is NaN or infinite.
+  [[nodiscard]] bool has_area() const;
+  [[nodiscard]] Box clipped(const Rect& bounds) const;
+};
+
+// x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
+struct Affine {
+  double xx = 1, xy = 0, x0 = 0;
+  double yx = 0, yy = 1, y0 = 0;
+
+  static Affine shift(double x, double y) { return {1, 0, x, 0, 1, y}; }
+  static Affine scale(double x, double y) { return {x, 0, 0, 0, y, 0}; }
+
+  [[nodiscard]] Affine then(const Affine& next) const;
+  [[nodiscard]] Affine inverse() const;
+  // The smallest box around the mapped corners.
+  [[nodiscard]] Box operator()(const Box& box) const;
+};
+
+// What makes a stored picture upright: mirror it left to right if `mirrored`, then turn it clockwise.
+struct Orientation {
+  int quarter_turns = 0;
+  bool mirrored = false;
+};
+
+// How the pixels of a frame relate to the scene.
+struct FrameGeometry {
+  Size stored;
+  Orientation orientation;
+  double pixel_aspect = 1;  // a stored pixel's width over its height
+
+  [[nodiscard]] Size upright() const;
+  [[nodiscard]] Affine stored_to_upright() const;
+  // Width over height of the picture as a player shows it.
+  [[nodiscard]] double aspect() const;
+};
+
+}  // namespace fovea

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "framework/image/geometry.hpp"
+
+namespace fovea {
+
+// Where the samples of one of Y, U, V or R, G, B lie. Planar, semi-planar and packed formats are all said this way.
+struct Component {
+  const std::uint8_t* plane = nullptr;
+  std::ptrdiff_t row_stride = 0;  // bytes
+  int offset = 0;                 // samples from the start of a row to this component's first
+  int step = 1;                   // samples from one of this component's to the next
+  int depth = 8;                  // a sample of more than 8 bits is the low bits of a native 16-bit word
+  int shift_x = 0;                // subsampling, as a power of two
+  int shift_y = 0;
+};
+
+struct Colour {
+  enum class Space : std::uint8_t { rgb, yuv, gray };
+  Space space = Space::rgb;
+  double kr = 0.299;  // the weights of red and blue in luma; these are BT.601's
+  double kb = 0.114;
+  bool full_range = true;
+  bool chroma_left = false;  // chroma samples sit on their first luma column, not between columns
+  bool chroma_top = false;
+};
+
+// A picture that is read where it lies.
+struct Image {
+  FrameGeometry geometry;
+  Colour colour;
+  std::array<Component, 3> components;  // grey uses the first only
+  std::shared_ptr<const void> owner;    // keeps the pixels alive; may be empty if the caller does
+};
+
+// Three bytes a pixel, blue first.
+Image bgr_image(const std::uint8_t* pixels, Size size, std::ptrdiff_t row_stride);
+
+}  // namespace fovea

@@ -1,0 +1,110 @@
+#include "framework/image/sample_kernels.hpp"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "framework/image/sample_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fovea::HWY_NAMESPACE {
+namespace {
+namespace hn = hwy::HWY_NAMESPACE;
+
+void blend_bytes(const std::uint8_t* upper, const std::uint8_t* lower, float weight, size_t count, std::uint16_t* out) {
+  const hn::ScalableTag<std::uint16_t> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  const auto share = static_cast<std::uint16_t>(std::lrint(weight * blend_unit));
+  const auto rest = static_cast<std::uint16_t>(blend_unit - share);
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto a = hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, upper + i)), hn::Set(d, rest));
+    const auto b = hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, lower + i)), hn::Set(d, share));
+    hn::StoreU(hn::Add(a, b), d, out + i);
+  }
+  for (; i < count; ++i) out[i] = static_cast<std::uint16_t>((upper[i] * rest) + (lower[i] * share));
+}
+
+void blend_words(const std::uint16_t* upper, const std::uint16_t* lower, int depth, float weight, size_t count,
+                 std::uint16_t* out) {
+  const hn::ScalableTag<std::uint16_t> d;
+  const auto share = hn::Set(d, static_cast<std::uint16_t>(weight * 0xffff));
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto a = hn::MulHigh(hn::ShiftLeftSame(hn::LoadN(d, upper + i, count - i), 16 - depth), hn::Not(share));
+    const auto b = hn::MulHigh(hn::ShiftLeftSame(hn::LoadN(d, lower + i, count - i), 16 - depth), share);
+    hn::StoreN(hn::Add(a, b), d, out + i, count - i);
+  }
+}
+
+void gather(const std::uint16_t* row, int step, const std::int32_t* indices, const float* weights, size_t count,
+            float* out) {
+  const hn::CappedTag<float, widest_vector> d;
+  const hn::RebindToSigned<decltype(d)> ints;
+  const auto low_word = hn::Set(ints, 0xffff);
+  const auto* words = reinterpret_cast<const std::int32_t*>(row);
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto offsets = hn::ShiftLeft<1>(hn::LoadU(ints, indices + i));
+    // In a plane of its own, one 32-bit load brings both neighbours.
+    const auto pair = hn::GatherOffset(ints, words, offsets);
+    const auto next =
+        step == 1 ? hn::ShiftRight<16>(pair) : hn::GatherOffset(ints, words, hn::Add(offsets, hn::Set(ints, 2 * step)));
+    const auto a = hn::ConvertTo(d, hn::And(pair, low_word));
+    const auto b = hn::ConvertTo(d, hn::And(next, low_word));
+    hn::StoreU(hn::MulAdd(hn::Sub(b, a), hn::LoadU(d, weights + i), a), d, out + i);
+  }
+}
+
+template <typename D, typename V>
+HWY_INLINE V channel(D d, const ColourMap& map, int c, V first, V second, V third) {
+  auto value = hn::MulAdd(first, hn::Set(d, map.matrix[c][0]), hn::Set(d, map.bias[c]));
+  value = hn::MulAdd(second, hn::Set(d, map.matrix[c][1]), value);
+  value = hn::MulAdd(third, hn::Set(d, map.matrix[c][2]), value);
+  value = hn::Clamp(value, hn::Zero(d), hn::Set(d, 255));
+  return hn::MulAdd(value, hn::Set(d, map.gain[c]), hn::Set(d, map.offset[c]));
+}
+
+void convert(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* HWY_RESTRICT out) {
+  const hn::CappedTag<float, widest_vector> d;
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto a = hn::LoadU(d, lines[0] + i);
+    const auto b = hn::LoadU(d, lines[1] + i);
+    const auto c = hn::LoadU(d, lines[2] + i);
+    hn::StoreInterleaved3(channel(d, map, 0, a, b, c), channel(d, map, 1, a, b, c), channel(d, map, 2, a, b, c), d,
+                          out + (3 * i));
+  }
+}
+
+}  // namespace
+}  // namespace fovea::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fovea {
+
+HWY_EXPORT(blend_bytes);
+HWY_EXPORT(blend_words);
+HWY_EXPORT(gather);
+HWY_EXPORT(convert);
+
+void blend_rows(const std::uint8_t* upper, const std::uint8_t* lower, int depth, float weight, size_t count,
+                std::uint16_t* out) {
+  if (depth == 8) {
+    HWY_DYNAMIC_DISPATCH(blend_bytes)(upper, lower, weight, count, out);
+  } else {
+    const auto words = [](const std::uint8_t* row) { return reinterpret_cast<const std::uint16_t*>(row); };
+    HWY_DYNAMIC_DISPATCH(blend_words)(words(upper), words(lower), depth, weight, count, out);
+  }
+}
+
+void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices, const float* weights, size_t count,
+                 float* out) {
+  HWY_DYNAMIC_DISPATCH(gather)(row, step, indices, weights, count, out);
+}
+
+void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* out) {
+  HWY_DYNAMIC_DISPATCH(convert)(lines, map, count, out);
+}
+
+}  // namespace fovea
+#endif

@@ -1,0 +1,82 @@
+#include "framework/image/still.hpp"
+
+#include <algorithm>
+#include <array>
+#include <opencv2/core/utils/logger.hpp>
+#include <opencv2/imgcodecs.hpp>
+
+#include "framework/support/bytes.hpp"
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea {
+namespace {
+
+constexpr std::uintmax_t largest_file = 1'000'000'000;
+
+// OpenCV allocates for whatever size a header claims, and paints the missing part of a cut JPEG grey without an error,
+// so the two common formats are looked at first.
+
+void check_jpeg(std::string_view bytes) {
+  for (size_t at = 2; (at = bytes.find('\xff', at)) != std::string_view::npos && at + 2 <= bytes.size();) {
+    const auto marker = static_cast<unsigned char>(bytes[at + 1]);
+    if (marker == 0xd9) return;  // end of image
+    const bool has_length = marker >= 0xc0 && marker != 0xff && (marker < 0xd0 || marker > 0xd8);
+    const bool starts_frame = marker >= 0xc0 && marker <= 0xcf && marker != 0xc4 && marker != 0xc8 && marker != 0xcc;
+    if (starts_frame) check_frame_size(big_endian(bytes, at + 7, 2), big_endian(bytes, at + 5, 2));
+    at += has_length ? 2 + big_endian(bytes, at + 2, 2) : 1;
+  }
+  throw Error("the file is truncated");
+}
+
+void check_png(std::string_view bytes) {
+  check_frame_size(big_endian(bytes, 16, 4), big_endian(bytes, 20, 4));
+  if (bytes.rfind("IEND\xae\x42\x60\x82") == std::string_view::npos) throw Error("the file is truncated");
+}
+
+cv::Mat decode(std::string& bytes) {
+  if (bytes.empty()) throw Error("the file is empty");
+  if (bytes.starts_with("\xff\xd8")) check_jpeg(bytes);
+  if (bytes.starts_with("\x89PNG")) check_png(bytes);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  cv::Mat pixels;
+  try {
+    pixels = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), cv::IMREAD_COLOR);
+  } catch (const cv::Exception& error) {
+    throw Error("cannot decode the picture: {}", error.err);
+  }
+  if (pixels.empty()) throw Error("the file is damaged, or is not a JPEG, PNG, BMP, WebP or TIFF picture");
+  check_frame_size(pixels.cols, pixels.rows);
+  return pixels;
+}
+
+}  // namespace
+
+bool is_still(const fs::path& path) {
+  constexpr std::array endings{".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff"};
+  return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
+}
+
+std::vector<fs::path> list_stills(const fs::path& folder) {
+  std::vector<fs::path> stills;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && is_still(entry.path()) && !entry.is_directory()) stills.push_back(entry.path());
+  }
+  std::ranges::sort(stills);
+  return stills;
+}
+
+Image load_still(const fs::path& path) {
+  auto bytes = read_file(path, largest_file);
+  try {
+    const auto pixels = std::make_shared<const cv::Mat>(decode(bytes));
+    Image image = bgr_image(pixels->data, {pixels->cols, pixels->rows}, static_cast<std::ptrdiff_t>(pixels->step[0]));
+    image.owner = pixels;
+    return image;
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace fovea

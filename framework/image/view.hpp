@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "framework/image/geometry.hpp"
+
+namespace fovea {
+
+enum class Fit : std::uint8_t {
+  letterbox,  // keep the proportions and pad
+  stretch,    // fill the input
+  crop,       // keep the proportions and cut off what does not fit
+  aspect,     // stretch, into an input that is given about the picture's proportions
+};
+
+enum class Align : std::uint8_t { center, top_left };
+
+// A region of a frame with its mapping to a tensor.
+struct View {
+  Size input;       // of the tensor
+  Rect content;     // the tensor pixels that show the frame; the rest is padding
+  Affine to_frame;  // from tensor pixels to stored frame pixels; it scales, mirrors and turns by right angles
+};
+
+// The whole frame, upright and with square pixels, in an input of the given size.
+View fit_view(const FrameGeometry& frame, Size input, Fit fit, Align align);
+
+// The size that a picture with this aspect takes when scaled to fit inside `bounds`.
+Size fit_inside(double aspect, Size bounds);
+
+}  // namespace fovea

@@ -1,0 +1,54 @@
+#include "framework/model/backend.hpp"
+
+#include <dlfcn.h>
+
+#include <map>
+#include <mutex>
+
+#include "framework/support/error.hpp"
+#include "framework/support/system.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea {
+namespace {
+
+std::string module_for(const fs::path& file) {
+  static const std::map<std::string, std::string> modules{
+      {".onnx", "openvino"},
+      {".xml", "openvino"},
+      {".tflite", "openvino"},
+  };
+  const auto ending = lower_case(file.extension().string());
+  if (modules.contains(ending)) return modules.at(ending);
+  throw ConfigError("{} is not a kind of model that Fovea reads; export it as .onnx, OpenVINO .xml or .tflite",
+                    file.string());
+}
+
+Backend* open_module(const std::string& name, const std::string& device) {
+  auto folders = search_path("FOVEA_BACKEND_PATH");
+  folders.push_back(library_dir() / "fovea");
+  for (const auto& folder : folders) {
+    const auto path = folder / fmt::format("libfovea-{}.so", name);
+    if (!fs::exists(path)) continue;
+    void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* create = module != nullptr ? dlsym(module, "fovea_create_backend") : nullptr;
+    if (create == nullptr) throw Error("the {} back end does not load: {}", name, dlerror());
+    return reinterpret_cast<decltype(&fovea_create_backend)>(create)(device);
+  }
+  throw Error("the {0} back end is not installed: libfovea-{0}.so is not in {1} or on FOVEA_BACKEND_PATH", name,
+              folders.back().string());
+}
+
+}  // namespace
+
+Backend& find_backend(const fs::path& file, const std::string& device) {
+  static std::mutex mutex;
+  // Never destroyed: vendor libraries do not survive being used during the destruction of statics.
+  static auto& opened = *new std::map<std::pair<std::string, std::string>, Backend*>;
+  const std::scoped_lock lock(mutex);
+  const std::pair key{module_for(file), lower_case(device)};
+  if (!opened.contains(key)) opened.emplace(key, open_module(key.first, key.second));
+  return *opened.at(key);
+}
+
+}  // namespace fovea

@@ -1,0 +1,41 @@
+#include "framework/model/engine.hpp"
+
+namespace fovea {
+
+Engine::Engine(const ModelFile& file, Plan plan, Scheduler& scheduler)
+    : compiler_([this, &file, plan = std::move(plan), &scheduler] {
+        try {
+          network_ = file.network(plan);
+        } catch (...) {
+          failure_ = std::current_exception();
+        }
+        ready_since_ = Clock::now();
+        ready_ = true;
+        ready_.notify_all();
+        scheduler.wake();
+      }) {}
+
+Engine::~Engine() {
+  compiler_.join();
+}
+
+Network& Engine::network() const {
+  ready_.wait(false);
+  if (failure_) std::rethrow_exception(failure_);
+  return *network_;
+}
+
+std::shared_ptr<Request> Engine::borrow() {
+  std::unique_ptr<Request> request;
+  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    request = std::move(idle_.back());  // the one used last is the likeliest to be in a cache
+    idle_.pop_back();
+  }
+  if (!request) request = network().create_request();
+  return {request.release(), [this](Request* used) {
+            const std::scoped_lock lock(mutex_);
+            idle_.emplace_back(used);
+          }};
+}
+
+}  // namespace fovea

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "framework/image/geometry.hpp"
+#include "framework/tensor/tensor.hpp"
+
+namespace fovea {
+
+// The tensors that a model gives for an input of some size.
+struct Outputs {
+  std::vector<Tensor> tensors;
+  Size input;
+};
+
+// A model's structure without its weights, the same from every back end. Families read it to recognise a model and to
+// find where to cut it. A back end that cannot look inside its files gives only the ports.
+struct Graph {
+  enum class Op : std::uint8_t { other, constant, concat, sigmoid, exp, power, multiply, reshape, convert, shape_of };
+
+  // A tensor inside the model, with the operation that makes it.
+  struct Value {
+    Op op = Op::other;  // `reshape` stands for broadcasts too
+    std::vector<int> inputs;
+    ElementType type = ElementType::f32;
+    Shape shape;
+    std::vector<float> numbers;  // of a constant, without the axes along which it repeats; empty if many remain
+  };
+
+  struct Port {
+    std::string name;
+    int value = 0;
+  };
+
+  std::vector<Value> values;  // each after its inputs
+  Port input;
+  Size input_size;
+  bool free_size = false;  // the file leaves the size open, and `input_size` is only the one it was read at
+  std::vector<Port> outputs;
+  std::map<std::string, std::string> metadata;  // the file's own, and "format": its ending
+
+  [[nodiscard]] Tensor tensor(const Port& port) const {
+    return {.name = port.name, .type = values[port.value].type, .shape = values[port.value].shape};
+  }
+
+  [[nodiscard]] Outputs output_tensors() const {
+    Outputs result{.input = input_size};
+    for (const auto& port : outputs) result.tensors.push_back(tensor(port));
+    return result;
+  }
+
+  [[nodiscard]] std::string meta(const std::string& key) const {
+    return metadata.contains(key) ? metadata.at(key) : "";
+  }
+};
+
+}  // namespace fovea

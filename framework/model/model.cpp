@@ -1,0 +1,166 @@
+#include "framework/model/model.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "framework/model/input_shape.hpp"
+#include "framework/model/recognise.hpp"
+#include "framework/model/rewrite_check.hpp"
+#include "framework/support/error.hpp"
+
+namespace fovea {
+namespace {
+
+Settings overlaid(Settings base, const Settings& top) {
+  base.overlay(top);
+  return base;
+}
+
+std::string fingerprint(const Settings& settings) {
+  std::string text;
+  for (const auto& key : settings.keys()) text += settings.text(key.name) + '\0';
+  return text;
+}
+
+// One number if the channels agree.
+std::string channels_text(const std::array<float, 3>& values) {
+  const bool same = std::ranges::count(values, values[0]) == 3;
+  return same ? fmt::format("{:g}", values[0]) : fmt::format("[{:g}]", fmt::join(values, ", "));
+}
+
+}  // namespace
+
+const Keys& model_keys() {
+  static const Keys keys =
+      Keys{
+          {.name = "file",
+           .kind = Kind::name_or_path,
+           .help = "A model file, a known name such as yolox-nano, or hf:OWNER/NAME",
+           .other_name = "model"},
+          {"device", Kind::text, "cpu", "Where the model runs"},
+          {"shape",
+           Kind::choice,
+           "auto",
+           "The input shape: like the video's, the model's own, or the former for video only",
+           0,
+           0,
+           {"auto", "video", "model"}},
+          {"precision",
+           Kind::choice,
+           "auto",
+           "float32, the device's faster default, or the latter for raw heads only",
+           0,
+           0,
+           {"auto", "full", "reduced"}},
+          {"rewrite", Kind::flag, "true", "Whether a recognised graph may be cut, resized and tuned"},
+      } +
+      recipe_keys();
+  return keys;
+}
+
+std::shared_ptr<Model> Model::open(const Settings& settings, Families families) {
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<Model>> models;
+  const Settings own = overlaid(Settings(model_keys()), settings);
+  const std::scoped_lock lock(mutex);
+  std::erase_if(models, [](const auto& entry) { return entry.second.expired(); });
+  auto& shared = models[fingerprint(own)];
+  auto model = shared.lock();
+  if (!model) shared = model = std::make_shared<Model>(own, families);
+  return model;
+}
+
+Model::Model(const Settings& settings, Families families)
+    : name_(settings.text("file").starts_with("hf:") ? settings.text("file")
+                                                     : fs::path(settings.text("file")).filename().string()),
+      located_(locate_model(settings.text("file"))),
+      file_(located_.file, settings.text("device")),
+      graph_(file_.graph()),
+      stated_(overlaid(stated_recipe(located_, file_.digest()), settings)),
+      family_(choose_family(name_, graph_, stated_, families)),
+      entries_(complete_recipe(name_, graph_, stated_, family_)),
+      recipe_(entries_),
+      class_count_(family_.count_classes(graph_.output_tensors(), recipe_)),
+      shape_choice_(settings.text("shape")),
+      plan_{.input = graph_.input_size},
+      step_(size_step),
+      scheduler_(Scheduler::of(file_.backend())) {
+  plan_rewrites(settings);
+  check_size();
+}
+
+void Model::plan_rewrites(const Settings& settings) {
+  const auto cut = settings.flag("rewrite") ? family_.cut(graph_) : std::nullopt;
+  if (cut) {
+    const Plan plan{.input = graph_.input_size, .cut = cut->outputs, .tune = true};
+    const Recipe recipe(overlaid(entries_, cut->recipe));
+    verdict_ = file_.verdict(fingerprint(entries_),
+                             [&] { return check_rewrite(file_, family_, {plan_, recipe_}, {plan, recipe}); });
+    if (verdict_.rewrite) {
+      plan_ = plan;
+      recipe_ = recipe;
+      step_ = std::max(step_, cut->largest_stride);
+    }
+  }
+  // Boxes decoded inside a graph are too coarse in 16 bits, where 600 is followed by 604.
+  const auto& precision = settings.text("precision");
+  plan_.full_precision = precision == "full" || (precision == "auto" && !verdict_.rewrite);
+}
+
+void Model::check_size() const {
+  const bool proportional = recipe_.fit == Fit::aspect;
+  if (recipe_.size == graph_.input_size && !proportional) return;
+  const char* key = proportional ? "input.fit" : "input.size";
+  if (!verdict_.resize && !graph_.free_size) {
+    throw ConfigError("{}: {}: {} takes only {}x{}; export it at the size you want", entries_.origin(key), key, name_,
+                      graph_.input_size.width, graph_.input_size.height);
+  }
+  if (!proportional && (recipe_.size.width % step_ != 0 || recipe_.size.height % step_ != 0)) {
+    throw ConfigError("{}: {}: the sides must be multiples of {}", entries_.origin(key), key, step_);
+  }
+}
+
+std::string Model::rewrites() const {
+  if (!verdict_.rewrite) return verdict_.reason.empty() ? "run as it is" : "run as it is (" + verdict_.reason + ")";
+  if (!verdict_.resize) return "cut to its raw heads (" + verdict_.reason + ")";
+  const bool shaped = shape_choice_ != "model" && recipe_.fit == Fit::letterbox;
+  return shaped ? "cut to its raw heads and shaped like the video" : "cut to its raw heads";
+}
+
+std::string Model::summary() const {
+  const auto& pixels = recipe_.pixels;
+  auto line =
+      fmt::format("{}: {}, {}x{} {} {}, (pixel * {:g} - {}) / {}, {} on {} x{}", name_, family_.name(),
+                  recipe_.size.width, recipe_.size.height, entries_.text("input.order"), entries_.text("input.fit"),
+                  pixels.scale, channels_text(pixels.mean), channels_text(pixels.deviation), rewrites(),
+                  file_.backend().device(), file_.backend().concurrency());
+  std::vector<std::string> guesses;
+  for (const auto& [key, entry] : entries_.entries()) {
+    if (entry.origin == assumed) guesses.push_back(key + '=' + entry.text);
+  }
+  if (!guesses.empty()) line += fmt::format("; assumed: {}", fmt::join(guesses, " "));
+  return line;
+}
+
+View Model::view(const FrameGeometry& frame, Subject subject) const {
+  Size input = recipe_.size;
+  const bool like_video = shape_choice_ == "video" || (shape_choice_ == "auto" && subject == Subject::video);
+  if (recipe_.fit == Fit::aspect) {
+    input =
+        proportional_shape(frame.aspect(), std::max(input.width, input.height), std::min(input.width, input.height));
+  } else if (recipe_.fit == Fit::letterbox && like_video && verdict_.resize) {
+    input = trimmed_shape(frame.aspect(), input, step_);
+  }
+  return fit_view(frame, input, recipe_.fit, recipe_.align);
+}
+
+Engine& Model::engine(Size input) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = engines_.find(input); found != engines_.end()) return found->second;
+  Plan plan = plan_;
+  plan.input = input;
+  return engines_.try_emplace(input, file_, plan, *scheduler_).first->second;
+}
+
+}  // namespace fovea

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "framework/model/engine.hpp"
+#include "framework/model/family.hpp"
+#include "framework/model/store.hpp"
+
+namespace fovea {
+
+// The file, how to run it, and the keys of a recipe.
+const Keys& model_keys();
+
+enum class Subject : std::uint8_t { video, still };
+
+// A model file with its recipe, ready to run. It is thread-safe.
+class Model {
+ public:
+  // Callers that give the same settings share one model. Throws ConfigError if the file or the recipe is unfit.
+  static std::shared_ptr<Model> open(const Settings& settings, Families families);
+
+  Model(const Settings& settings, Families families);
+
+  [[nodiscard]] const ModelFile& file() const { return file_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const Family& family() const { return family_; }
+  // The recipe of the file as it is, with the origin of each entry.
+  [[nodiscard]] const Settings& entries() const { return entries_; }
+  // The recipe of the graph that runs.
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] std::optional<int> class_count() const { return class_count_; }
+  [[nodiscard]] const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
+
+  // What was done to the graph, or why nothing was.
+  [[nodiscard]] std::string rewrites() const;
+  // The start-up line: how the model is fed, and what of that was assumed.
+  [[nodiscard]] std::string summary() const;
+
+  // The whole frame in the input shape that suits it.
+  [[nodiscard]] View view(const FrameGeometry& frame, Subject subject) const;
+  // Starts compiling on the first call for a size, and returns at once.
+  Engine& engine(Size input);
+
+ private:
+  void plan_rewrites(const Settings& settings);
+  void check_size() const;
+
+  std::string name_;
+  LocatedModel located_;
+  ModelFile file_;
+  Graph graph_;
+  Settings stated_;
+  const Family& family_;
+  Settings entries_;
+  Recipe recipe_;
+  std::optional<int> class_count_;
+  std::string shape_choice_;
+  Plan plan_;
+  Verdict verdict_;
+  int step_;  // input sides are multiples of it
+  std::shared_ptr<Scheduler> scheduler_;
+  std::mutex mutex_;  // guards engines_
+  std::map<Size, Engine> engines_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,79 @@
+#include "framework/model/rewrite_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/model/input_shape.hpp"
+#include "framework/support/error.hpp"
+
+namespace fovea {
+namespace {
+
+constexpr size_t compared_boxes = 400;
+// Two classes may tie, and rounding then picks between them.
+constexpr double least_agreement = 0.98;
+
+// Patches and waves, so that every layer sees both edges and gradients.
+std::vector<std::uint8_t> test_pixels(Size size) {
+  std::vector<std::uint8_t> pixels;
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      for (int c = 0; c < 3; ++c) {
+        const int patch = ((x / 53 * 97) + (y / 71 * 61) + (c * 43)) * 37 % 160;
+        pixels.push_back(static_cast<std::uint8_t>(patch + 47 + (47 * std::sin((x * (c + 1) * 0.05) + (y * 0.11)))));
+      }
+    }
+  }
+  return pixels;
+}
+
+std::vector<Object> all_boxes(const ModelFile& file, const Family& family, const Variant& variant) {
+  Plan plan = variant.plan;
+  plan.full_precision = true;
+  const auto network = file.backend().compile(file.path(), plan);
+  const auto request = network->create_request();
+  const auto pixels = test_pixels(plan.input);
+  const Image image = bgr_image(pixels.data(), plan.input, std::ptrdiff_t{3} * plan.input.width);
+  sample(image, fit_view(image.geometry, plan.input, Fit::stretch, Align::center), variant.recipe.pixels,
+         request->input());
+  return family.decode({request->run(), plan.input}, variant.recipe, 0);
+}
+
+// A quantised graph rounds its own box arithmetic, which the decoder does in float.
+bool agree(const Object& a, const Object& b) {
+  if (a.class_id != b.class_id || std::abs(a.score - b.score) > (0.02F * a.score) + 1e-6F) return false;
+  const float slack = 1 + (0.03F * std::max(a.box.width(), a.box.height()));
+  return std::max({std::abs(a.box.left - b.box.left), std::abs(a.box.top - b.box.top),
+                   std::abs(a.box.right - b.box.right), std::abs(a.box.bottom - b.box.bottom)}) <= slack;
+}
+
+void compare(const std::vector<Object>& expected, const std::vector<Object>& found) {
+  double compared = 0;
+  double matched = 0;
+  for (size_t i = 0; i < expected.size(); i += 1 + (expected.size() / compared_boxes)) {
+    ++compared;
+    if (std::ranges::any_of(found, [&](const Object& other) { return agree(expected[i], other); })) ++matched;
+  }
+  if (compared == 0 || matched < least_agreement * compared) {
+    throw Error("only {} of {} test boxes were the same after the rewrite", matched, compared);
+  }
+}
+
+}  // namespace
+
+Verdict check_rewrite(const ModelFile& file, const Family& family, const Variant& original, const Variant& rewritten) {
+  const auto expected = all_boxes(file, family, original);
+  Verdict verdict;
+  try {
+    compare(expected, all_boxes(file, family, rewritten));
+    verdict.rewrite = true;
+    Plan other = rewritten.plan;
+    other.input = {other.input.width + (2 * size_step), other.input.height + (4 * size_step)};
+    verdict.resize = family.count_classes(file.backend().describe(file.path(), other), rewritten.recipe).has_value();
+  } catch (const Error& error) {
+    verdict.reason = verdict.rewrite ? "its size is baked into the graph" : error.what();
+  }
+  return verdict;
+}
+
+}  // namespace fovea

@@ -1,0 +1,24 @@
+// From the name that a user gives for a model to files on this machine.
+#pragma once
+
+#include <string>
+
+#include "framework/config/settings.hpp"
+#include "framework/support/files.hpp"
+
+namespace fovea {
+
+struct LocatedModel {
+  fs::path file;
+  fs::path known_recipe;  // in configs/models, if the model was asked for by its name there
+};
+
+// `name` is a path, a file name on FOVEA_MODEL_PATH, a model in configs/models, or hf:OWNER/NAME.
+// The last two are fetched into the cache on first use, which is announced on standard error.
+LocatedModel locate_model(const std::string& name);
+
+// The recipe entries that files state for a model: those of the known model that has this name or this SHA-256,
+// under those of the MODEL.yaml beside it.
+Settings stated_recipe(const LocatedModel& model, const std::string& digest);
+
+}  // namespace fovea

@@ -1,0 +1,49 @@
+#include "framework/result/line_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <map>
+#include <utility>
+
+#include "framework/support/error.hpp"
+#include "framework/support/files.hpp"
+
+namespace fovea {
+
+std::shared_ptr<LineFile> LineFile::open(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::weak_ptr<LineFile>> files;
+  const std::scoped_lock lock(mutex);
+  std::erase_if(files, [](const auto& entry) { return entry.second.expired(); });
+  std::error_code unresolved;  // such as /dev/stdout on a pipe
+  const auto resolved = fs::weakly_canonical(fs::absolute(path), unresolved);
+  auto& shared = files[path == "-" || unresolved ? fs::path(path) : resolved];
+  auto file = shared.lock();
+  if (!file) shared = file = std::make_shared<LineFile>(path);
+  return file;
+}
+
+LineFile::LineFile(const std::string& path)
+    : name_(path == "-" ? "standard output" : path),
+      descriptor_(path == "-" ? dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) throw ConfigError("cannot write {}: {}", name_, last_error());
+  stale_ = path != "-" && fs::is_regular_file(path);
+}
+
+LineFile::~LineFile() {
+  close(descriptor_);
+}
+
+void LineFile::write(std::string_view lines) {
+  const std::scoped_lock lock(mutex_);
+  bool failed = std::exchange(stale_, false) && ftruncate(descriptor_, 0) != 0;
+  while (!failed && !lines.empty()) {
+    const auto written = ::write(descriptor_, lines.data(), lines.size());
+    failed = written < 0 && errno != EINTR;
+    if (written > 0) lines.remove_prefix(written);
+  }
+  if (failed) throw Error("cannot write {}: {}", name_, last_error());
+}
+
+}  // namespace fovea

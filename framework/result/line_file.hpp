@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace fovea {
+
+// A file that several streams write whole lines to, without buffering, so that a kill loses nothing.
+class LineFile {
+ public:
+  // "-" is standard output. All who open one file share it for as long as any of them holds it.
+  // The file keeps what it had until the first write. Throws ConfigError if it cannot be written.
+  static std::shared_ptr<LineFile> open(const std::string& path);
+
+  explicit LineFile(const std::string& path);
+  ~LineFile();
+  LineFile(const LineFile&) = delete;
+  LineFile& operator=(const LineFile&) = delete;
+
+  // Throws Error, naming the file and the cause.
+  void write(std::string_view lines);
+
+ private:
+  std::string name_;
+  int descriptor_;
+  std::mutex mutex_;  // keeps lines whole, and guards stale_
+  bool stale_ = false;
+};
+
+}  // namespace fovea

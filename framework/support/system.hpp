@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "framework/support/files.hpp"
+
+namespace fovea {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// The CPUs that this process may use: its affinity mask, capped by its control group's quota.
+int usable_cpus();
+
+// The tightest CPU quota on `group` and the groups above it under `mount`, in CPUs; infinite if there is none.
+double cpu_quota(const fs::path& mount, const fs::path& group);
+
+// An environment variable; empty if unset.
+std::string environment(const char* name);
+
+// The folders in a colon-separated environment variable.
+std::vector<fs::path> search_path(const char* name);
+
+fs::path library_dir();  // where libfovea is
+fs::path data_dir();     // holds configs/ and python/
+fs::path cache_dir();    // downloads, exports and compiled models
+
+}  // namespace fovea

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fovea {
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// The trimmed, non-empty pieces between any of the separators.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+
+// "did you mean 'x'?" if one of `choices` is close to `word`, and otherwise the choices themselves.
+std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+}  // namespace fovea

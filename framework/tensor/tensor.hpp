@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fovea {
+
+enum class ElementType : std::uint8_t { f32, f16, u8, i8, i16, i32, i64, other };
+
+const char* type_name(ElementType type);
+std::int64_t type_size(ElementType type);
+
+// A free dimension is -1.
+using Shape = std::vector<std::int64_t>;
+
+// "1x3x416x416", with "?" for a free dimension.
+std::string shape_text(const Shape& shape);
+
+// real = (stored - zero) * scale. Empty for plain numbers, one entry for the whole tensor, or one per index of `axis`.
+struct Quantisation {
+  std::vector<float> scale;
+  std::vector<std::int32_t> zero;  // empty means 0
+  int axis = 0;
+};
+
+// Describes memory that a back end owns. Without data it describes a tensor that a model will produce.
+struct Tensor {
+  std::string name;
+  ElementType type = ElementType::f32;
+  Shape shape;    // the valid part
+  Shape strides;  // in bytes; they hold any padding and any order of axes in memory
+  Quantisation quantisation;
+  std::byte* data = nullptr;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+
+  // The same memory with the axes in another order: axis i of the result is axis order[i] of this one.
+  [[nodiscard]] Tensor transposed(const std::vector<int>& order) const;
+  // The same memory at one index of an axis, without that axis.
+  [[nodiscard]] Tensor part(int axis, int index) const;
+};
+
+// A row-major tensor without padding.
+Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data);
+
+// "output 1x3549x85, scores 1x80".
+std::string shapes_text(const std::vector<Tensor>& tensors);
+
+// The element at `address` as a number, before any scale.
+float load_element(const std::byte* address, ElementType type);
+
+}  // namespace fovea
