@@ -1,0 +1,35 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include <memory>
+
+namespace fovea::gst {
+
+struct Unref {
+  void operator()(gchar* text) const { g_free(text); }
+  void operator()(GError* error) const { g_error_free(error); }
+  void operator()(GstMiniObject* object) const { gst_mini_object_unref(object); }
+  void operator()(GstBuffer* buffer) const { gst_buffer_unref(buffer); }
+  void operator()(GstCaps* caps) const { gst_caps_unref(caps); }
+  void operator()(GstEvent* event) const { gst_event_unref(event); }
+  void operator()(GstMessage* message) const { gst_message_unref(message); }
+  void operator()(GstQuery* query) const { gst_query_unref(query); }
+  void operator()(GstBus* bus) const { gst_object_unref(bus); }
+  void operator()(GstElement* element) const { gst_object_unref(element); }
+  void operator()(GstPad* pad) const { gst_object_unref(pad); }
+};
+
+// Owns one reference.
+template <typename T>
+using Ref = std::unique_ptr<T, Unref>;
+
+// The error in an error or warning message.
+inline Ref<GError> error_of(GstMessage* message) {
+  GError* error = nullptr;
+  (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
+      message, &error, nullptr);
+  return Ref<GError>(error);
+}
+
+}  // namespace fovea::gst

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <gst/base/gstbasesink.h>
+
+#include "plugins/base/element.hpp"
+#include "plugins/base/video_stream.hpp"
+
+namespace fovea::gst {
+
+// The base of sinks that want each frame's result and not its pixels. They do not wait for the clock.
+class ResultSink : public Element {
+ public:
+  ResultSink(GstElement* self, const Keys& keys);
+
+  template <typename T>
+  static ElementType type(const char* name, const char* description, const Keys& keys) {
+    return describe(name, description, keys, ElementType::make<T>);
+  }
+
+  void start() override;
+
+ protected:
+  // These run on the streaming thread, and may throw.
+  virtual void write(const FrameResult& result) = 0;
+  virtual void end_of_stream() {}
+
+ private:
+  static ElementType describe(const char* name, const char* description, const Keys& keys,
+                              decltype(ElementType::create) create);
+  static void override_methods(gpointer klass);
+
+  VideoStream stream_;
+};
+
+}  // namespace fovea::gst

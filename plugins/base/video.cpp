@@ -1,0 +1,101 @@
+#include "plugins/base/video.hpp"
+
+#include <bit>
+#include <vector>
+
+#include "framework/support/error.hpp"
+
+namespace fovea::gst {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+int colour_components(const GstVideoFormatInfo& format) {
+  return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
+}
+
+// Such a sample is read as the high byte of its word.
+bool fills_high_byte(const GstVideoFormatInfo& format, int c) {
+  return format.depth[c] + format.shift[c] == 16;
+}
+
+bool can_sample(const GstVideoFormatInfo& format) {
+  constexpr int colour = GST_VIDEO_FORMAT_FLAG_YUV | GST_VIDEO_FORMAT_FLAG_RGB | GST_VIDEO_FORMAT_FLAG_GRAY;
+  constexpr int exotic = GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_TILED;
+  if ((format.flags & colour) == 0 || (format.flags & exotic) != 0) return false;
+  for (int c = 0; c < colour_components(format); ++c) {
+    const bool is_byte = format.depth[c] == 8 && format.shift[c] == 0;
+    const bool is_word = format.depth[c] > 8 && format.pixel_stride[c] == 2 && format.shift[c] == 0 &&
+                         GST_VIDEO_FORMAT_INFO_IS_LE(&format);
+    const bool is_high = format.depth[c] > 8 && fills_high_byte(format, c);
+    if (format.pixel_stride[c] <= 0 || !(is_byte || is_word || is_high)) return false;
+  }
+  return true;
+}
+
+Component to_component(const GstVideoFrame& frame, int c) {
+  const GstVideoFormatInfo& format = *frame.info.finfo;
+  Component component{static_cast<const std::uint8_t*>(frame.data[format.plane[c]]),
+                      frame.info.stride[format.plane[c]],
+                      static_cast<int>(format.poffset[c]),
+                      format.pixel_stride[c],
+                      8,
+                      static_cast<int>(format.w_sub[c]),
+                      static_cast<int>(format.h_sub[c])};
+  if (fills_high_byte(format, c)) {
+    component.offset += GST_VIDEO_FORMAT_INFO_IS_LE(&format) ? 1 : 0;
+  } else if (format.depth[c] > 8) {
+    component.depth = static_cast<int>(format.depth[c]);
+    component.step = 1;
+  }
+  return component;
+}
+
+Colour to_colour(const GstVideoInfo& info) {
+  Colour colour;
+  if (GST_VIDEO_INFO_IS_GRAY(&info)) colour.space = Colour::Space::gray;
+  if (GST_VIDEO_INFO_IS_YUV(&info)) {
+    colour.space = Colour::Space::yuv;
+    // For a stream that does not say, GStreamer has filled in BT.709 or BT.601 by its size.
+    gst_video_color_matrix_get_Kr_Kb(info.colorimetry.matrix, &colour.kr, &colour.kb);
+  }
+  const auto range = info.colorimetry.range;
+  colour.full_range =
+      range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? !GST_VIDEO_INFO_IS_YUV(&info) : range == GST_VIDEO_COLOR_RANGE_0_255;
+  colour.chroma_left = (info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0;
+  colour.chroma_top = (info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0;
+  return colour;
+}
+
+}  // namespace
+
+GstCaps* sampled_video_caps() {
+  guint count = 0;
+  const GstVideoFormat* all = gst_video_formats_raw(&count);
+  std::vector<GstVideoFormat> formats;
+  for (guint i = 0; i < count; ++i) {
+    if (can_sample(*gst_video_format_get_info(all[i]))) formats.push_back(all[i]);
+  }
+  return gst_video_make_raw_caps(formats.data(), formats.size());
+}
+
+GstCaps* any_video_caps() {
+  return gst_caps_from_string("video/x-raw(ANY)");
+}
+
+Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry) {
+  GstVideoFrame frame;
+  if (!gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ)) {
+    throw Error("a buffer of {} bytes does not hold a {}x{} {} frame", gst_buffer_get_size(buffer), info.width,
+                info.height, info.finfo->name);
+  }
+  Image image{geometry, to_colour(info)};
+  image.owner = std::shared_ptr<GstVideoFrame>(new GstVideoFrame(frame), [](GstVideoFrame* mapped) {
+    gst_video_frame_unmap(mapped);
+    delete mapped;
+  });
+  for (int c = 0; c < colour_components(*info.finfo); ++c) image.components[c] = to_component(frame, c);
+  return image;
+}
+
+}  // namespace fovea::gst

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <cstdint>
+#include <string>
+
+#include "framework/result/result.hpp"
+
+namespace fovea::gst {
+
+// What the events on a pad have said about the frames that follow. Only the streaming thread uses it.
+class VideoStream {
+ public:
+  // `pad` is the one that the frames pass. Without a name, the stream is called after the file upstream.
+  explicit VideoStream(GstPad* pad = nullptr, std::string name = {});
+
+  // Give it every event. Throws Error for frames over the size limit.
+  void follow(GstEvent* event);
+
+  [[nodiscard]] const GstVideoInfo& info() const { return info_; }
+  [[nodiscard]] FrameGeometry geometry() const;
+  [[nodiscard]] std::int64_t frames() const { return frames_; }
+
+  // The result on a writable buffer. A buffer that has none is numbered and timed here.
+  FrameResult& result_on(GstBuffer* buffer);
+
+  // The buffer's result as outputs give it: in the upright frame, and with other elements' standard detections.
+  FrameResult upright_result(GstBuffer* buffer);
+
+ private:
+  FrameResult next_result(GstBuffer* buffer);
+
+  GstPad* pad_;
+  std::string name_;
+  GstVideoInfo info_{};
+  GstSegment segment_{};
+  Orientation orientation_;
+  std::int64_t frames_ = 0;
+  Seconds next_time_{};
+};
+
+// The name of the stream from a path or URI: the file's without its ending, or the folder's.
+std::string stream_name(const std::string& uri);
+
+}  // namespace fovea::gst

@@ -1,0 +1,82 @@
+#include "plugins/frame_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace fovea::gst {
+namespace {
+
+constexpr size_t most_events = 64;
+
+}  // namespace
+
+bool FrameQueue::full() const {
+  const size_t frames = std::ranges::count_if(items_, [](const Item& item) { return item.job != nullptr; });
+  return frames >= lane_.depth();
+}
+
+void FrameQueue::notify() {
+  const std::scoped_lock lock(mutex_);
+  has_output_.notify_one();
+}
+
+bool FrameQueue::push(Item item) {
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, [&] { return flushing_ || (item.job ? !full() : items_.size() < lane_.depth() + most_events); });
+  if (flushing_) return false;
+  item.job ? lane_.submit(item.job) : has_output_.notify_one();
+  items_.push_back(std::move(item));
+  return true;
+}
+
+std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {
+  const std::scoped_lock lock(mutex_);
+  if (!full()) return std::nullopt;
+  const auto oldest =
+      std::ranges::find_if(items_, [&](const Item& item) { return item.job && lane_.withdraw(*item.job); });
+  if (oldest == items_.end()) return std::exchange(newest, {});
+  Item dropped = std::move(*oldest);
+  items_.erase(oldest);
+  has_output_.notify_one();
+  return dropped;
+}
+
+std::optional<FrameQueue::Item> FrameQueue::pop() {
+  std::unique_lock lock(mutex_);
+  has_output_.wait(lock, [&] { return flushing_ || (!items_.empty() && (!items_[0].job || items_[0].job->done())); });
+  if (flushing_) return std::nullopt;
+  Item item = std::move(items_.front());
+  items_.pop_front();
+  sending_ = true;
+  return item;
+}
+
+void FrameQueue::sent() {
+  const std::scoped_lock lock(mutex_);
+  sending_ = false;
+  has_room_.notify_one();
+}
+
+bool FrameQueue::drain() {
+  std::unique_lock lock(mutex_);
+  has_room_.wait(lock, [&] { return flushing_ || (items_.empty() && !sending_); });
+  return !flushing_;
+}
+
+std::deque<FrameQueue::Item> FrameQueue::start_flush() {
+  const std::scoped_lock lock(mutex_);
+  flushing_ = true;
+  for (const auto& item : items_) {
+    if (item.job) lane_.withdraw(*item.job);
+  }
+  has_output_.notify_all();
+  has_room_.notify_all();
+  return std::exchange(items_, {});
+}
+
+void FrameQueue::stop_flush() {
+  const std::scoped_lock lock(mutex_);
+  flushing_ = false;
+}
+
+}  // namespace fovea::gst

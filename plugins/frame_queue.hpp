@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "framework/model/job.hpp"
+#include "plugins/base/ref.hpp"
+
+namespace fovea::gst {
+
+// The frames and serialised events inside foveainfer, in order. The streaming thread fills it, jobs finish in any
+// order, and the source pad's task empties it. It holds as many frames as its lane is deep.
+class FrameQueue {
+ public:
+  struct Item {
+    Ref<GstBuffer> frame;  // with its job, or else an event
+    std::shared_ptr<Job> job;
+    Ref<GstEvent> event;
+  };
+
+  // It starts out flushing. Destroying it waits for jobs that are running.
+  explicit FrameQueue(std::shared_ptr<Scheduler> scheduler) : lane_(std::move(scheduler)) {}
+
+  [[nodiscard]] size_t depth() const { return lane_.depth(); }
+
+  // For a job's `on_done`.
+  void notify();
+
+  // Blocks while the queue is full. Returns false, and drops the item, when flushing.
+  bool push(Item item);
+
+  // For live streams, before push: if the queue is full, removes and returns the oldest frame whose job has not
+  // started. If all have, it moves `newest` into the result.
+  std::optional<Item> make_room(Item& newest);
+
+  // Blocks until the first item is ready. Empty when flushing. Call sent() when the item has left the element.
+  std::optional<Item> pop();
+  void sent();
+
+  // Blocks until all items have been sent. Returns false when flushing.
+  bool drain();
+
+  // Wakes all who wait, abandons the jobs and returns what was queued. A running job keeps its memory until it ends.
+  std::deque<Item> start_flush();
+  void stop_flush();
+
+ private:
+  [[nodiscard]] bool full() const;
+
+  std::mutex mutex_;  // guards the next three; taken before the scheduler's
+  std::deque<Item> items_;
+  bool sending_ = false;
+  bool flushing_ = true;
+  std::condition_variable has_output_;
+  std::condition_variable has_room_;
+  Scheduler::Lane lane_;  // last, so that it waits for running jobs while they can still notify
+};
+
+}  // namespace fovea::gst

@@ -1,0 +1,244 @@
+// foveainfer runs a model on each frame and attaches the outputs, for foveapostprocess to decode. Frames pass unchanged
+// and in order. A few are in flight at once, so that one stream can fill the device. When that many are waiting, a file
+// blocks; a live stream drops its oldest waiting frame and posts a QoS message. Elements with the same settings share
+// one model.
+#include <algorithm>
+#include <atomic>
+
+#include "framework/support/error.hpp"
+#include "plugins/base/video.hpp"
+#include "plugins/base/video_stream.hpp"
+#include "plugins/elements.hpp"
+#include "plugins/frame_queue.hpp"
+#include "plugins/meta/metas.hpp"
+#include "postprocess/families.hpp"
+
+namespace fovea::gst {
+namespace {
+
+class Infer final : public Element {
+ public:
+  Infer(GstElement* self, const Keys& keys);
+
+  void start() override {
+    model_ = Model::open(settings(), all_families());
+    queue_ = std::make_unique<FrameQueue>(model_->scheduler());
+    stream_ = VideoStream(sink_);
+    latency_ = 0;
+    processed_ = dropped_ = 0;
+    const Ref<GError> info(g_error_new_literal(GST_CORE_ERROR, GST_CORE_ERROR_FAILED, "model loaded"));
+    gst_element_post_message(self(), gst_message_new_info(GST_OBJECT(self()), info.get(), model_->summary().c_str()));
+  }
+
+  void stop() override {
+    queue_.reset();
+    model_.reset();
+  }
+
+ private:
+  GstFlowReturn receive_frame(Ref<GstBuffer> frame);
+  bool receive_event(Ref<GstEvent> event);
+  bool answer_upstream(GstQuery* query);
+  bool answer_downstream(GstQuery* query);
+  void report_drop(GstBuffer* frame);
+
+  bool start_sending();
+  void start_flush();
+  void send_next();
+  GstFlowReturn send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job> job);
+
+  GstPad* sink_;
+  GstPad* src_;
+  std::shared_ptr<Model> model_;  // this and queue_ exist while the pads are active
+  std::unique_ptr<FrameQueue> queue_;
+  VideoStream stream_;  // this and the next two belong to the streaming thread
+  guint64 processed_ = 0;
+  guint64 dropped_ = 0;
+  std::atomic<bool> live_ = false;
+  std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;  // what downstream said last
+  std::atomic<GstClockTime> latency_ = 0;          // as announced
+  std::atomic<GstClockTime> capacity_ = 0;         // how long the queue's frames last
+};
+
+Infer::Infer(GstElement* self, const Keys& keys)
+    : Element(self, keys), sink_(new_pad(self, "sink")), src_(new_pad(self, "src")) {
+  const GstPadChainFunction chain = [](GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
+    auto& infer = of<Infer>(parent);
+    auto flow = GST_FLOW_ERROR;
+    infer.guard([&] { flow = infer.receive_frame(Ref<GstBuffer>(buffer)); });
+    return flow;
+  };
+  const GstPadEventFunction event = [](GstPad* /*pad*/, GstObject* parent, GstEvent* received) -> gboolean {
+    return of<Infer>(parent).receive_event(Ref<GstEvent>(received));
+  };
+  const GstPadQueryFunction query = [](GstPad* pad, GstObject* parent, GstQuery* asked) -> gboolean {
+    auto& infer = of<Infer>(parent);
+    return pad == infer.sink_ ? infer.answer_upstream(asked) : infer.answer_downstream(asked);
+  };
+  const GstPadActivateModeFunction activate = [](GstPad* pad, GstObject* parent, GstPadMode mode,
+                                                 gboolean active) -> gboolean {
+    auto& infer = of<Infer>(parent);
+    if (mode != GST_PAD_MODE_PUSH || !infer.queue_) return !active;
+    if (active) return infer.start_sending();
+    infer.start_flush();
+    return gst_pad_stop_task(pad);
+  };
+  gst_pad_set_chain_function(sink_, chain);
+  gst_pad_set_event_function(sink_, event);
+  gst_pad_set_activatemode_function(src_, activate);
+  for (GstPad* pad : {sink_, src_}) {
+    gst_pad_set_query_function(pad, query);
+    GST_PAD_SET_PROXY_CAPS(pad);
+    gst_element_add_pad(self, pad);
+  }
+}
+
+GstFlowReturn Infer::receive_frame(Ref<GstBuffer> frame) {
+  // While nothing is linked frames still go through, since only a push finds out that something is again.
+  if (const GstFlowReturn flow = flow_; flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) return flow;
+  if (stream_.info().width == 0) return GST_FLOW_NOT_NEGOTIATED;
+  frame.reset(gst_buffer_make_writable(frame.release()));
+  const auto subject = stream_.result_on(frame.get()).file.empty() ? Subject::video : Subject::still;
+  auto job = std::make_shared<Job>(model_, map_image(frame.get(), stream_.info(), stream_.geometry()), subject,
+                                   [queue = queue_.get()] { queue->notify(); });
+  FrameQueue::Item item{std::move(frame), std::move(job)};
+  ++processed_;
+  if (const auto dropped = live_ ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
+  if (item.frame && !queue_->push(std::move(item))) return GST_FLOW_FLUSHING;
+  return flow_;
+}
+
+void Infer::report_drop(GstBuffer* frame) {
+  GstMessage* message = gst_message_new_qos(GST_OBJECT(self()), TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE,
+                                            GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame));
+  gst_message_set_qos_stats(message, GST_FORMAT_BUFFERS, --processed_, ++dropped_);
+  gst_element_post_message(self(), message);
+}
+
+bool Infer::receive_event(Ref<GstEvent> event) {
+  switch (GST_EVENT_TYPE(event.get())) {
+    case GST_EVENT_FLUSH_START: {
+      const bool forwarded = gst_pad_push_event(src_, event.release());  // first, to unblock the task's push
+      start_flush();
+      gst_pad_pause_task(src_);
+      return forwarded;
+    }
+    case GST_EVENT_FLUSH_STOP: {
+      const bool forwarded = gst_pad_push_event(src_, event.release());
+      return gst_pad_is_active(src_) && start_sending() && forwarded;
+    }
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_SEGMENT:
+      if (flow_ == GST_FLOW_EOS) flow_ = GST_FLOW_OK;
+      break;
+    default:
+      break;
+  }
+  if (!GST_EVENT_IS_SERIALIZED(event.get())) return gst_pad_event_default(sink_, GST_OBJECT(self()), event.release());
+  if (!guard([&] { stream_.follow(event.get()); })) return false;
+  if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+    const Ref<GstQuery> query(gst_query_new_latency());
+    gboolean live = FALSE;
+    if (gst_pad_peer_query(sink_, query.get())) gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    live_ = live;
+    const auto& info = stream_.info();
+    capacity_ = info.fps_n > 0 ? gst_util_uint64_scale_int(queue_->depth() * GST_SECOND, info.fps_d, info.fps_n) : 0;
+  }
+  return queue_->push({.event = std::move(event)});
+}
+
+bool Infer::answer_upstream(GstQuery* query) {
+  if (!GST_QUERY_IS_SERIALIZED(query)) return gst_pad_query_default(sink_, GST_OBJECT(self()), query);
+  if (!queue_->drain() || !gst_pad_peer_query(src_, query)) return false;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return true;
+  // The model must see the picture that the caps describe, and the pool must last for the frames held here.
+  if (guint index = 0; gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, &index)) {
+    gst_query_remove_nth_allocation_meta(query, index);
+  }
+  const auto held = static_cast<guint>(queue_->depth());
+  for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
+    GstBufferPool* pool = nullptr;
+    guint size = 0;
+    guint least = 0;
+    guint most = 0;
+    gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &least, &most);
+    gst_query_set_nth_allocation_pool(query, i, pool, size, most == 0 ? least + held : std::min(least + held, most),
+                                      most);
+    gst_clear_object(&pool);
+  }
+  return true;
+}
+
+bool Infer::answer_downstream(GstQuery* query) {
+  if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) return gst_pad_query_default(src_, GST_OBJECT(self()), query);
+  if (!gst_pad_peer_query(sink_, query)) return false;
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  const GstClockTime own = latency_;
+  if (GST_CLOCK_TIME_IS_VALID(most)) most += std::max<GstClockTime>(own, capacity_);
+  gst_query_set_latency(query, live, least + own, most);
+  return true;
+}
+
+bool Infer::start_sending() {
+  flow_ = GST_FLOW_OK;
+  queue_->stop_flush();
+  return gst_pad_start_task(src_, [](gpointer infer) { static_cast<Infer*>(infer)->send_next(); }, this, nullptr);
+}
+
+void Infer::start_flush() {
+  for (const auto& [frame, job, event] : queue_->start_flush()) {
+    // Upstream will not repeat the caps and tags that were waiting here.
+    const bool outlasts_flush = event && GST_EVENT_IS_STICKY(event.get()) &&
+                                GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&
+                                GST_EVENT_TYPE(event.get()) != GST_EVENT_EOS;
+    if (outlasts_flush) gst_pad_store_sticky_event(src_, event.get());
+  }
+}
+
+void Infer::send_next() {
+  auto item = queue_->pop();
+  if (!item) {
+    gst_pad_pause_task(src_);
+    return;
+  }
+  const GstFlowReturn before = flow_;
+  if (item->event) {
+    // Upstream may have ended before it heard of the failure.
+    const bool unreported = before == GST_FLOW_NOT_LINKED || before == GST_FLOW_NOT_NEGOTIATED;
+    if (unreported && GST_EVENT_TYPE(item->event.get()) == GST_EVENT_EOS) GST_ELEMENT_FLOW_ERROR(self(), before);
+    gst_pad_push_event(src_, item->event.release());
+  } else if (before != GST_FLOW_ERROR) {
+    flow_ = send_frame(std::move(item->frame), std::move(item->job));
+  }
+  item.reset();
+  queue_->sent();
+}
+
+GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job> job) {
+  if (!guard([&] { job->check(); })) return GST_FLOW_ERROR;
+  // How long a model takes is known only by running it, so the latency is raised as slower frames are seen.
+  const Timing& timing = job->timing();
+  const auto took = static_cast<GstClockTime>((timing.waiting + timing.sampling + timing.engine).count() * GST_SECOND);
+  if (live_ && took > latency_) {
+    latency_ = took + (took / 2);
+    gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
+  }
+  frame.reset(gst_buffer_make_writable(frame.release()));
+  auto* jobs = find_meta<JobsMeta>(frame.get());
+  (jobs != nullptr ? *jobs : add_meta(frame.get(), JobsMeta{})).entries.push_back({std::move(job)});
+  return gst_pad_push(src_, frame.release());
+}
+
+}  // namespace
+
+const ElementType& infer_type() {
+  static const ElementType type{
+      "foveainfer", GST_TYPE_ELEMENT,         "Filter/Analyzer/Video", "Runs a model on each frame",
+      model_keys(), ElementType::make<Infer>, sampled_video_caps,      sampled_video_caps};
+  return type;
+}
+
+}  // namespace fovea::gst

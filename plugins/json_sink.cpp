@@ -1,0 +1,37 @@
+// foveajsonsink writes one line of JSON for each frame, also for frames with nothing in them. It blocks until the line
+// is written. Sinks of one process may share a file. An existing file is replaced only once there is a result for it.
+#include "framework/result/line_file.hpp"
+#include "plugins/base/result_sink.hpp"
+#include "plugins/elements.hpp"
+
+namespace fovea::gst {
+namespace {
+
+class JsonSink final : public ResultSink {
+ public:
+  using ResultSink::ResultSink;
+
+  void start() override {
+    ResultSink::start();
+    file_ = LineFile::open(settings().text("location"));
+  }
+  void stop() override { file_.reset(); }
+
+ protected:
+  void write(const FrameResult& result) override { file_->write(json_line(result)); }
+  void end_of_stream() override { file_->write(""); }
+
+ private:
+  std::shared_ptr<LineFile> file_;
+};
+
+}  // namespace
+
+const ElementType& json_sink_type() {
+  static const Keys keys{{"location", Kind::path, "-", "The file to write, or - for standard output"}};
+  static const auto type =
+      ResultSink::type<JsonSink>("foveajsonsink", "Writes each frame's result as a line of JSON", keys);
+  return type;
+}
+
+}  // namespace fovea::gst

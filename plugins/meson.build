@@ -1,0 +1,37 @@
+gstreamer = []
+foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
+  gstreamer += dependency(name, version: '>=1.20', include_type: 'system')
+endforeach
+analytics = dependency(
+  'gstreamer-analytics-1.0',
+  version: '>=1.28.3',
+  include_type: 'system',
+  required: get_option('analytics'),
+)
+analytics_args = analytics.found() ? ['-DFOVEA_HAS_ANALYTICS'] : []
+
+libplugin = shared_library(
+  'gstfovea',
+  'base/element.cpp',
+  'base/result_sink.cpp',
+  'base/video.cpp',
+  'base/video_stream.cpp',
+  'callback_sink.cpp',
+  'detect.cpp',
+  'frame_queue.cpp',
+  'infer.cpp',
+  'json_sink.cpp',
+  'meta/analytics.cpp',
+  'meta/metas.cpp',
+  'plugin.cpp',
+  'postprocess.cpp',
+  'src.cpp',
+  'still_src.cpp',
+  'video_file.cpp',
+  cpp_args: analytics_args,
+  dependencies: [analytics, gstreamer, postprocess],
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/..',
+)
+plugin = declare_dependency(link_with: libplugin, dependencies: [gstreamer, postprocess])

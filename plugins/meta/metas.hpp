@@ -1,0 +1,50 @@
+// What Fovea attaches to buffers. A copy of a buffer gets its own copy of each, and videoscale, videocrop and videoflip
+// move their boxes with the picture.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <memory>
+#include <vector>
+
+#include "framework/model/job.hpp"
+#include "framework/result/result.hpp"
+
+namespace fovea::gst {
+
+// The frame's result, with boxes in the buffer's pixels.
+struct ResultMeta {
+  static constexpr const char* name = "FoveaResultMeta";
+
+  FrameResult result;
+  size_t standard_entries = 0;  // of the buffer's standard analytics meta that the result already holds
+
+  void move(const Affine& map, const Rect& bounds) { move_objects(result.objects, map, bounds); }
+};
+
+// Finished jobs whose outputs are not decoded yet.
+struct JobsMeta {
+  static constexpr const char* name = "FoveaJobsMeta";
+
+  struct Entry {
+    std::shared_ptr<const Job> job;
+    std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the job saw it
+  };
+  std::vector<Entry> entries;
+
+  void move(const Affine& map, const Rect& bounds) {
+    for (auto& entry : entries) entry.moves.emplace_back(map, bounds);
+  }
+};
+
+// Null if the buffer has none.
+template <typename T>
+T* find_meta(GstBuffer* buffer);
+
+// These need a writable buffer.
+template <typename T>
+T& add_meta(GstBuffer* buffer, T value);
+template <typename T>
+void remove_meta(GstBuffer* buffer);
+
+}  // namespace fovea::gst

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "framework/support/files.hpp"
+#include "plugins/base/element.hpp"
+
+namespace fovea::gst {
+
+// The elements inside foveasrc that decode the first video track of a file. It must outlive them.
+class VideoFile {
+ public:
+  // `on_video` is called on a streaming thread with the pad of decoded frames, before anything has passed it.
+  // With `threads` 0, the CPUs are divided among the files that the process is decoding.
+  VideoFile(Element& bin, const fs::path& path, int threads, std::function<void(GstPad*)> on_video);
+  ~VideoFile();
+  VideoFile(const VideoFile&) = delete;
+  VideoFile& operator=(const VideoFile&) = delete;
+
+  // What to tell the user of an error that one of the elements has posted.
+  [[nodiscard]] std::string explain(const GError& error) const;
+
+ private:
+  bool should_decode(GstCaps* caps);
+  void note_undecodable(GstCaps* caps);
+  void configure(GstElement* element) const;
+  void link(GstPad* pad);
+  void fail(const std::string& reason);
+
+  Element& bin_;
+  fs::path path_;
+  int threads_;
+  std::function<void(GstPad*)> on_video_;
+  std::atomic<bool> linked_ = false;
+  mutable std::mutex mutex_;  // guards missing_: each track has its own thread
+  std::string missing_;
+};
+
+}  // namespace fovea::gst
