@@ -1,0 +1,26 @@
+#include "cli/command.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace fovea::cli {
+
+void say(const std::string& text) {
+  auto line = text;
+  std::ranges::replace(line, '\n', ' ');
+  const char* clear_progress = isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "";
+  std::fputs(fmt::format("{}fovea: {}\n", clear_progress, line).c_str(), stderr);
+}
+
+Keys without_file(Keys keys) {
+  std::erase_if(keys, [](const Key& key) { return key.name == "file"; });
+  return keys;
+}
+
+void announce(const Runner& runner) {
+  for (const auto& [name, model] : runner.models()) say(model->summary());
+}
+
+}  // namespace fovea::cli

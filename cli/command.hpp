@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "framework/config/settings.hpp"
+#include "pipelines/runner.hpp"
+
+namespace fovea::cli {
+
+struct Command {
+  const char* name;
+  const char* help;
+  const char* operands;  // as the usage line shows them; null if it takes none
+  int least_operands;
+  int most_operands;  // -1 for any number
+  Keys options;       // each becomes a flag; a flag that defaults to false takes no value
+  // Returns the exit code, or throws.
+  int (*run)(const std::vector<std::string>& operands, Settings& options);
+};
+
+// Each is defined in the file of its name.
+Command run_command();
+Command check_command();
+Command inspect_command();
+Command eval_command();
+Command bench_command();
+
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_misused = 2;
+
+// A line for the user, on standard error.
+void say(const std::string& text);
+
+// The keys of a model, for a command that takes the model as an operand.
+Keys without_file(Keys keys);
+
+// Prints the start-up line of each model.
+void announce(const Runner& runner);
+
+}  // namespace fovea::cli

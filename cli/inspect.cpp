@@ -1,0 +1,65 @@
+#include <fmt/ranges.h>
+
+#include <span>
+
+#include "cli/command.hpp"
+#include "postprocess/families.hpp"
+
+namespace fovea::cli {
+namespace {
+
+void print_tensor(const char* role, const Tensor& tensor) {
+  fmt::print("  {:<7} {}  {}  {}\n", role, tensor.name, type_name(tensor.type), shape_text(tensor.shape));
+}
+
+void print_recipe(const Model& model) {
+  const Settings& entries = model.entries();
+  for (const auto& key : entries.keys()) {
+    if (!entries.has(key.name)) continue;
+    auto text = entries.text(key.name);
+    if (key.name == "labels") {
+      const std::span labels(model.recipe().labels);
+      text = fmt::format("{}: {}{}", labels.size(), fmt::join(labels.first(std::min<size_t>(labels.size(), 3)), ", "),
+                         labels.size() > 3 ? ", ..." : "");
+    }
+    fmt::print("  {:<15} {:<34} {}\n", key.name, text, entries.origin(key.name));
+  }
+}
+
+int inspect(const std::vector<std::string>& operands, Settings& options) {
+  Settings settings(model_keys());
+  settings.overlay(options);
+  settings.set("file", operands[0], "command line");
+
+  // The tensors come first, since they are what one needs when the model is not recognised.
+  const ModelFile file(locate_model(operands[0]).file, settings.text("device"));
+  const Graph graph = file.graph();
+  fmt::print("File\n  {}\n  SHA-256 {}\n\nTensors{}\n", file.path().string(), file.digest(),
+             graph.free_size ? " (the input takes any size; shown for this one)" : "");
+  print_tensor("input", graph.tensor(graph.input));
+  for (const auto& port : graph.outputs) print_tensor("output", graph.tensor(port));
+  std::fflush(stdout);
+
+  const Model model(settings, all_families());
+  fmt::print("\nRecipe, and where each part comes from\n");
+  print_recipe(model);
+  const auto shape = [&](Size frame, Subject subject) {
+    const Size input = model.view({frame}, subject).input;
+    return fmt::format("{}x{}", input.width, input.height);
+  };
+  fmt::print("\nOn {}\n  {}\n  16:9 video at {}, 4:3 video at {}, a 4:3 still at {}\n", file.backend().device(),
+             model.rewrites(), shape({1920, 1080}, Subject::video), shape({640, 480}, Subject::video),
+             shape({640, 480}, Subject::still));
+  return 0;
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect", "Show a model's tensors, its recipe, and where each part of that came from",
+          "MODEL",   1,
+          1,         without_file(model_keys()),
+          inspect};
+}
+
+}  // namespace fovea::cli

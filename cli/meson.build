@@ -1,0 +1,19 @@
+libdir_from_bindir = import('fs').relative_to(
+  get_option('prefix') / get_option('libdir'),
+  get_option('prefix') / get_option('bindir'),
+)
+
+fovea_command = executable(
+  'fovea',
+  'bench.cpp',
+  'check.cpp',
+  'command.cpp',
+  'eval.cpp',
+  'inspect.cpp',
+  'main.cpp',
+  'progress.cpp',
+  'run.cpp',
+  dependencies: [dependency('CLI11', include_type: 'system'), json, pipelines],
+  install: true,
+  install_rpath: '$ORIGIN/@0@:$ORIGIN/@0@/gstreamer-1.0'.format(libdir_from_bindir),
+)

@@ -1,0 +1,48 @@
+#include "cli/progress.hpp"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/command.hpp"
+
+namespace fovea::cli {
+
+Runner::Observer Progress::observer() {
+  return {[this](const FrameResult& result) { count(result); }, say, say,
+          [this] {
+            show();
+            return true;
+          }};
+}
+
+void Progress::count(const FrameResult& result) {
+  ++frames_;
+  for (const auto& object : result.objects) ++labels_[object.label];
+}
+
+std::string Progress::speed() const {
+  const double seconds = Seconds(Clock::now() - started_).count();
+  return fmt::format("{} frame{} in {:.2f} s, {:.1f} fps", frames_, frames_ == 1 ? "" : "s", seconds,
+                     static_cast<double>(frames_) / seconds);
+}
+
+void Progress::show() {
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  if (Clock::now() - shown_ < Seconds(terminal ? 0.2 : 10)) return;
+  shown_ = Clock::now();
+  terminal ? fmt::print(stderr, "\r\033[K{}", speed()) : say(speed() + " so far");
+}
+
+void Progress::summarise(bool interrupted) const {
+  say((interrupted ? "stopped after " : "") + speed());
+  std::vector<std::pair<std::string, std::int64_t>> counts(labels_.begin(), labels_.end());
+  std::ranges::stable_sort(counts, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [label, count] : counts) parts.push_back(fmt::format("{} {}", label, count));
+  say(parts.empty() ? "no objects found" : fmt::format("boxes by label: {}", fmt::join(parts, ", ")));
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "pipelines/runner.hpp"
+
+namespace fovea::cli {
+
+// Counts what a run finds and reports it on standard error: a line that updates itself on a terminal, and otherwise a
+// new one every ten seconds.
+class Progress {
+ public:
+  // It prints failures and warnings too. The progress must outlive the run.
+  Runner::Observer observer();
+
+  // The closing lines: speed, and counts by label.
+  void summarise(bool interrupted) const;
+
+  [[nodiscard]] std::int64_t frames() const { return frames_; }
+
+ private:
+  void count(const FrameResult& result);
+  void show();
+  [[nodiscard]] std::string speed() const;
+
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point shown_ = started_;
+  std::int64_t frames_ = 0;
+  std::map<std::string, std::int64_t> labels_;
+};
+
+}  // namespace fovea::cli

@@ -1,0 +1,32 @@
+project(
+  'fovea',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.3',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DFOVEA_VERSION="@0@"'.format(meson.project_version()),
+  # Designated initialisers leave the other members at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  language: 'cpp',
+)
+root_include = include_directories('.')
+
+fmt = dependency('fmt', include_type: 'system')
+highway = dependency('libhwy', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+yaml = dependency('yaml-cpp', include_type: 'system')
+
+subdir('framework')
+subdir('postprocess')
+subdir('plugins')
+subdir('pipelines')
+subdir('cli')
+subdir('tests')
+
+install_subdir('configs', install_dir: get_option('datadir') / 'fovea')
+install_data('python/export_hf.py', install_dir: get_option('datadir') / 'fovea' / 'python')

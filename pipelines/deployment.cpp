@@ -1,0 +1,60 @@
+#include "pipelines/deployment.hpp"
+
+#include <set>
+
+#include "framework/image/still.hpp"
+#include "plugins/base/video_stream.hpp"
+#include "plugins/elements.hpp"
+
+namespace fovea {
+
+const Keys& model_section_keys() {
+  return gst::detect_type().keys;
+}
+
+const Keys& source_section_keys() {
+  static const Keys keys = [] {
+    Keys all = gst::src_type().keys;
+    std::erase_if(all, [](const Key& key) { return key.name == "stream"; });  // it is the source's name
+    return all;
+  }();
+  return keys;
+}
+
+const std::map<std::string, const gst::ElementType*>& output_kinds() {
+  static const std::map<std::string, const gst::ElementType*> kinds{{"json", &gst::json_sink_type()}};
+  return kinds;
+}
+
+Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& settings) {
+  Deployment deployment{.stages = {{"detector"}}};
+  deployment.models.emplace("detector", model_section_keys()).first->second.overlay(settings);
+
+  const auto folder_of = [](const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; };
+  const auto is_still_file = [](const std::string& uri) { return is_still(uri) && fs::is_regular_file(uri); };
+  std::map<fs::path, std::vector<std::string>> stills;
+  for (const auto& uri : uris) {
+    if (is_still_file(uri)) stills[folder_of(uri)].push_back(fs::path(uri).filename());
+  }
+  std::set<std::string> names;
+  for (const auto& uri : uris) {
+    Settings source(source_section_keys());
+    source.overlay(settings);
+    source.set("uri", uri, "command line");
+    if (is_still_file(uri)) {
+      const auto files = stills.extract(folder_of(uri));
+      if (files.empty()) continue;
+      if (files.mapped().size() > 1) {
+        source.set("uri", files.key().string(), "command line");
+        source.set("files", list_text(files.mapped()), "command line");
+      }
+    }
+    const auto stem = gst::stream_name(source.text("uri"));
+    auto name = stem;
+    for (int copy = 2; !names.insert(name).second; ++copy) name = stem + '-' + std::to_string(copy);
+    deployment.sources.push_back({name, source});
+  }
+  return deployment;
+}
+
+}  // namespace fovea

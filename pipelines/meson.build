@@ -1,0 +1,10 @@
+libpipelines = static_library(
+  'fovea-pipelines',
+  'deployment.cpp',
+  'deployment_file.cpp',
+  'measure.cpp',
+  'runner.cpp',
+  'stream.cpp',
+  dependencies: [plugin, yaml],
+)
+pipelines = declare_dependency(link_with: libpipelines, dependencies: plugin)
