@@ -24,6 +24,7 @@ dependencies:
   # Libraries
   - libopenvino=2026.2.1
   - libopencv=5.0
+  - libopenblas=*=openmp* # OpenCV loads it, and the pthreads build spins for 0.1 s at every start
   - libhwy=1.4
   - yaml-cpp=0.8
   - nlohmann_json=3.12

@@ -75,9 +75,10 @@ void Stream::finish() {
 }
 
 void Stream::end() {
-  ended_ = true;
+  if (std::exchange(ended_, true)) return;
   g_source_destroy(watch_);
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  release_free_memory();
 }
 
 void Stream::handle(GstMessage* message) {

@@ -12,7 +12,7 @@ constexpr size_t most_events = 64;
 
 bool FrameQueue::full() const {
   const size_t frames = std::ranges::count_if(items_, [](const Item& item) { return item.job != nullptr; });
-  return frames >= lane_.depth();
+  return frames >= depth();
 }
 
 void FrameQueue::notify() {
@@ -22,11 +22,13 @@ void FrameQueue::notify() {
 
 bool FrameQueue::push(Item item) {
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [&] { return flushing_ || (item.job ? !full() : items_.size() < lane_.depth() + most_events); });
   if (flushing_) return false;
-  item.job ? lane_.submit(item.job) : has_output_.notify_one();
+  const bool is_frame = item.job != nullptr;
+  is_frame ? lane_.submit(item.job) : has_output_.notify_one();
   items_.push_back(std::move(item));
-  return true;
+  has_room_.wait(lock,
+                 [&] { return flushing_ || (is_frame ? live_ || !full() : items_.size() < depth() + most_events); });
+  return !flushing_;
 }
 
 std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {

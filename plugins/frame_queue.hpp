@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -12,7 +13,7 @@
 namespace fovea::gst {
 
 // The frames and serialised events inside foveainfer, in order. The streaming thread fills it, jobs finish in any
-// order, and the source pad's task empties it. It holds as many frames as its lane is deep.
+// order, and the source pad's task empties it. It holds up to depth() frames.
 class FrameQueue {
  public:
   struct Item {
@@ -24,12 +25,16 @@ class FrameQueue {
   // It starts out flushing. Destroying it waits for jobs that are running.
   explicit FrameQueue(std::shared_ptr<Scheduler> scheduler) : lane_(std::move(scheduler)) {}
 
-  [[nodiscard]] size_t depth() const { return lane_.depth(); }
+  // A live source cannot wait, so it has room for a frame besides those that the device may be working on.
+  void set_live(bool live) { live_ = live; }
+  [[nodiscard]] bool live() const { return live_; }
+  [[nodiscard]] size_t depth() const { return lane_.depth() + (live_ ? 1 : 0); }
 
   // For a job's `on_done`.
   void notify();
 
-  // Blocks while the queue is full. Returns false, and drops the item, when flushing.
+  // Adds the item, and then blocks while the queue is full, so that a file decodes no frame before there is room for
+  // it. A live stream is not held up by frames. Returns false when flushing.
   bool push(Item item);
 
   // For live streams, before push: if the queue is full, removes and returns the oldest frame whose job has not
@@ -50,6 +55,7 @@ class FrameQueue {
  private:
   [[nodiscard]] bool full() const;
 
+  std::atomic<bool> live_ = false;
   std::mutex mutex_;  // guards the next three; taken before the scheduler's
   std::deque<Item> items_;
   bool sending_ = false;

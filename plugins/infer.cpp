@@ -54,7 +54,6 @@ class Infer final : public Element {
   VideoStream stream_;  // this and the next two belong to the streaming thread
   guint64 processed_ = 0;
   guint64 dropped_ = 0;
-  std::atomic<bool> live_ = false;
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;  // what downstream said last
   std::atomic<GstClockTime> latency_ = 0;          // as announced
   std::atomic<GstClockTime> capacity_ = 0;         // how long the queue's frames last
@@ -103,7 +102,7 @@ GstFlowReturn Infer::receive_frame(Ref<GstBuffer> frame) {
                                    [queue = queue_.get()] { queue->notify(); });
   FrameQueue::Item item{std::move(frame), std::move(job)};
   ++processed_;
-  if (const auto dropped = live_ ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
+  if (const auto dropped = queue_->live() ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
   if (item.frame && !queue_->push(std::move(item))) return GST_FLOW_FLUSHING;
   return flow_;
 }
@@ -140,7 +139,7 @@ bool Infer::receive_event(Ref<GstEvent> event) {
     const Ref<GstQuery> query(gst_query_new_latency());
     gboolean live = FALSE;
     if (gst_pad_peer_query(sink_, query.get())) gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-    live_ = live;
+    queue_->set_live(live);
     const auto& info = stream_.info();
     capacity_ = info.fps_n > 0 ? gst_util_uint64_scale_int(queue_->depth() * GST_SECOND, info.fps_d, info.fps_n) : 0;
   }
@@ -222,7 +221,7 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job>
   // How long a model takes is known only by running it, so the latency is raised as slower frames are seen.
   const Timing& timing = job->timing();
   const auto took = static_cast<GstClockTime>((timing.waiting + timing.sampling + timing.engine).count() * GST_SECOND);
-  if (live_ && took > latency_) {
+  if (queue_->live() && took > latency_) {
     latency_ = took + (took / 2);
     gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
   }

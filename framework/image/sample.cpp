@@ -64,10 +64,7 @@ class ComponentScaler {
     if (previous != nullptr && previous->component_.plane == c.plane && previous->component_.step == c.step) {
       blended_ = previous->blended_;
     } else {
-      const auto [row, weight] =
-          find_tap(across_, line, image_.geometry.stored.height, c.shift_y, image_.colour.chroma_top);
-      const std::uint8_t* upper = c.plane + (row * c.row_stride) + (c.depth > 8 ? 2 * first_ : first_);
-      blend_rows(upper, weight > 0 ? upper + c.row_stride : upper, c.depth, weight, span_, blend_.data());
+      blend_rows(rows(line), rows(std::min(line + 1, across_.count - 1)), c.depth, span_, blend_.data());
       blended_ = blend_.data();
     }
     gather_line(blended_, c.step, indices_.data(), weights_.data(), line_.size(), line_.data());
@@ -75,6 +72,14 @@ class ComponentScaler {
   }
 
  private:
+  [[nodiscard]] RowPair rows(int line) const {
+    const auto& c = component_;
+    const auto [row, weight] =
+        find_tap(across_, line, image_.geometry.stored.height, c.shift_y, image_.colour.chroma_top);
+    const std::uint8_t* upper = c.plane + (row * c.row_stride) + (c.depth > 8 ? 2 * first_ : first_);
+    return {upper, weight > 0 ? upper + c.row_stride : upper, weight};
+  }
+
   const Image& image_;
   const Component& component_;
   Axis across_;

@@ -12,13 +12,16 @@ namespace fovea::HWY_NAMESPACE {
 namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
-void blend_bytes(const std::uint8_t* upper, const std::uint8_t* lower, float weight, size_t count, std::uint16_t* out) {
+void blend_bytes(RowPair rows, RowPair next, size_t count, std::uint16_t* out) {
+  const auto [upper, lower, weight] = rows;
   const hn::ScalableTag<std::uint16_t> d;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
   const auto share = static_cast<std::uint16_t>(std::lrint(weight * blend_unit));
   const auto rest = static_cast<std::uint16_t>(blend_unit - share);
   size_t i = 0;
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    __builtin_prefetch(next.upper + i);
+    __builtin_prefetch(next.lower + i);
     const auto a = hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, upper + i)), hn::Set(d, rest));
     const auto b = hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, lower + i)), hn::Set(d, share));
     hn::StoreU(hn::Add(a, b), d, out + i);
@@ -87,13 +90,12 @@ HWY_EXPORT(blend_words);
 HWY_EXPORT(gather);
 HWY_EXPORT(convert);
 
-void blend_rows(const std::uint8_t* upper, const std::uint8_t* lower, int depth, float weight, size_t count,
-                std::uint16_t* out) {
+void blend_rows(RowPair rows, RowPair next, int depth, size_t count, std::uint16_t* out) {
   if (depth == 8) {
-    HWY_DYNAMIC_DISPATCH(blend_bytes)(upper, lower, weight, count, out);
+    HWY_DYNAMIC_DISPATCH(blend_bytes)(rows, next, count, out);
   } else {
     const auto words = [](const std::uint8_t* row) { return reinterpret_cast<const std::uint16_t*>(row); };
-    HWY_DYNAMIC_DISPATCH(blend_words)(words(upper), words(lower), depth, weight, count, out);
+    HWY_DYNAMIC_DISPATCH(blend_words)(words(rows.upper), words(rows.lower), depth, rows.weight, count, out);
   }
 }
 

@@ -24,9 +24,15 @@ struct ColourMap {
   std::array<float, 3> offset;
 };
 
-// Mixes `count` samples of two rows; `weight` is the share of the lower. Reads nothing beyond them.
-void blend_rows(const std::uint8_t* upper, const std::uint8_t* lower, int depth, float weight, size_t count,
-                std::uint16_t* out);
+struct RowPair {
+  const std::uint8_t* upper;
+  const std::uint8_t* lower;
+  float weight;  // of the lower
+};
+
+// Mixes `count` samples of two rows, and reads nothing beyond them. It asks for `next` from memory meanwhile: when
+// scaling down, rows lie too far apart for the processor to guess.
+void blend_rows(RowPair rows, RowPair next, int depth, size_t count, std::uint16_t* out);
 
 // out[i] mixes row[indices[i]] and row[indices[i] + step]. `count` is padded, and one more word of `row` is readable.
 void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices, const float* weights, size_t count,

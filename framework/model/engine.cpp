@@ -9,6 +9,7 @@ Engine::Engine(const ModelFile& file, Plan plan, Scheduler& scheduler)
         } catch (...) {
           failure_ = std::current_exception();
         }
+        release_free_memory();
         ready_since_ = Clock::now();
         ready_ = true;
         ready_.notify_all();

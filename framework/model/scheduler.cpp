@@ -36,7 +36,7 @@ bool Scheduler::Lane::withdraw(const Task& task) {
 
 size_t Scheduler::Lane::depth() const {
   const std::scoped_lock lock(scheduler_->mutex_);
-  return std::max<size_t>(2, 1 + (2 * scheduler_->threads_.size() / scheduler_->lanes_.size()));
+  return 1 + (((2 * scheduler_->threads_.size()) - 1) / scheduler_->lanes_.size());
 }
 
 std::shared_ptr<Scheduler> Scheduler::of(const Backend& backend) {

@@ -21,7 +21,7 @@ class Task {
 };
 
 // The only place where work waits for a device. Each of its threads runs one task at a time, from sampling to outputs,
-// so the input is still in that core's cache when the engine reads it. Streams take turns.
+// so a waiting frame needs no tensor memory. Streams take turns.
 class Scheduler {
  public:
   // One stream's place in the rotation. Its tasks start in the order given.

@@ -1,6 +1,7 @@
 #include "framework/support/system.hpp"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -43,6 +44,12 @@ int usable_cpus() {
     return std::max(1, static_cast<int>(std::ceil(cpus)));
   }();
   return count;
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 std::string environment(const char* name) {

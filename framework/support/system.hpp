@@ -17,6 +17,9 @@ int usable_cpus();
 // The tightest CPU quota on `group` and the groups above it under `mount`, in CPUs; infinite if there is none.
 double cpu_quota(const fs::path& mount, const fs::path& group);
 
+// Gives back to the system what was freed. Compiling and decoding leave tens of megabytes in their threads' heaps.
+void release_free_memory();
+
 // An environment variable; empty if unset.
 std::string environment(const char* name);
 

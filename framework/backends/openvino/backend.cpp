@@ -1,4 +1,4 @@
-// Runs ONNX, OpenVINO IR and TFLite models with OpenVINO. On a CPU each run takes one thread, the caller's.
+// Runs ONNX, OpenVINO IR and TFLite models with OpenVINO. On a CPU each run takes one thread.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -191,7 +191,7 @@ class OpenVinoBackend final : public Backend {
   [[nodiscard]] ov::AnyMap properties(const Plan& plan) const {
     ov::AnyMap properties;
     if (is_cpu()) {
-      // The scheduler's threads do the work, and are not pinned because they share the cores with decoding.
+      // The threads are not pinned, because they share the cores with decoding.
       properties = {ov::num_streams(concurrency()), ov::inference_num_threads(concurrency()),
                     ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)};
     }

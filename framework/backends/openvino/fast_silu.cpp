@@ -15,6 +15,7 @@
 #include <openvino/op/split.hpp>
 #include <openvino/op/swish.hpp>
 #include <openvino/op/transpose.hpp>
+#include <openvino/op/util/interpolate_base.hpp>
 #include <openvino/op/variadic_split.hpp>
 #include <optional>
 #include <set>
@@ -54,6 +55,17 @@ std::optional<Value> silu_input(const ov::Node& node) {
   return is_convolution(ov::is_type<op::v1::Add>(maker) ? maker->get_input_node_ptr(0) : maker) ? x : std::nullopt;
 }
 
+bool repeats_pixels(const ov::Node& node) {
+  using Resize = op::util::InterpolateBase;
+  const auto* resize = dynamic_cast<const Resize*>(&node);
+  if (resize == nullptr) return false;
+  const auto& how = resize->get_attrs();
+  const auto& in = node.get_input_shape(0);
+  return how.mode == Resize::InterpolateMode::NEAREST && how.nearest_mode == Resize::NearestMode::FLOOR &&
+         how.coordinate_transformation_mode == Resize::CoordinateTransformMode::ASYMMETRIC &&
+         node.get_output_shape(0) == ov::Shape{1, in[1], 2 * in[2], 2 * in[3]};
+}
+
 class Rewriter {
  public:
   // Notes which values Join can make. Call it for the nodes in order.
@@ -63,6 +75,8 @@ class Rewriter {
     const bool follows_join = std::ranges::any_of(inputs, [&](const Value& input) { return joined_.contains(input); });
     if (const auto x = silu_input(*node)) {
       joined_[node->output(0)] = {whole(*x, Join::silu)};
+    } else if (follows_join && repeats_pixels(*node)) {
+      joined_[node->output(0)] = {whole(inputs[0], Join::enlarge)};
     } else if (follows_join && ov::is_type<op::v1::Add>(node) && inputs[0].get_shape() == inputs[1].get_shape()) {
       plan_sum(node->output(0), inputs[1], inputs[0]);
       plan_sum(node->output(0), inputs[0], inputs[1]);

@@ -6,6 +6,19 @@
 #include "framework/backends/openvino/silu_kernel.hpp"
 
 namespace fovea::openvino {
+namespace {
+
+// `shape` is that of the output, whose sides are those of the input shifted left by `shift`.
+void copy_pixels(Rows<const float> in, Rows<float> out, const ov::Shape& shape, size_t channels, size_t shift) {
+  const size_t width = shape[2];
+  for (size_t y = 0; y < shape[1]; ++y) {
+    const float* row = in.data + ((y >> shift) * (width >> shift) * in.stride);
+    for (size_t x = 0; x < width; ++x, out.data += out.stride)
+      std::copy_n(row + ((x >> shift) * in.stride), channels, out.data);
+  }
+}
+
+}  // namespace
 
 Join::Join(const std::vector<Part>& parts, size_t outputs) : output_count_(static_cast<std::int64_t>(outputs)) {
   ov::OutputVector sources;
@@ -21,6 +34,7 @@ Join::Join(const std::vector<Part>& parts, size_t outputs) : output_count_(stati
 
 void Join::validate_and_infer_types() {
   auto shape = get_input_partial_shape(0);
+  if (steps_[0] == enlarge) shape = {shape[0], shape[1] * 2, shape[2] * 2, 0};
   shape[3] = 0;
   for (size_t i = 0; i < steps_.size(); ++i) shape[3] += steps_[i] == add ? 0 : counts_[i];
   for (std::int64_t i = 0; i < output_count_; ++i) set_output_type(i, get_input_element_type(0), shape);
@@ -57,8 +71,7 @@ bool Join::evaluate(ov::TensorVector& outputs, const ov::TensorVector& inputs) c
       const bool adds = i + 1 < inputs.size() && steps_[i + 1] == add;
       silu_rows(in, adds ? part(i + 1) : Rows<const float>{}, out, pixels, counts_[i]);
     } else {
-      for (size_t p = 0; p < pixels; ++p)
-        std::copy_n(in.data + (p * in.stride), counts_[i], out.data + (p * out.stride));
+      copy_pixels(in, out, outputs[0].get_shape(), counts_[i], steps_[i] == enlarge ? 1 : 0);
     }
     out.data += counts_[i];
   }

@@ -7,7 +7,7 @@
 namespace fovea::openvino {
 
 // Everything that happens between two convolutions of a YOLO graph, as one pass over channels-last float32 tensors:
-// SiLU, residual sums, and splits and concatenations of channels. All its outputs are equal.
+// SiLU, residual sums, upsampling, and splits and concatenations of channels. All its outputs are equal.
 class Join final : public ov::op::Op {
  public:
   OPENVINO_OP("Join", "fovea");
@@ -15,7 +15,8 @@ class Join final : public ov::op::Op {
   enum Step : std::uint8_t {
     copy,
     silu,
-    add,  // to the part before it, which is a SiLU
+    enlarge,  // to twice the width and height, by repeating pixels
+    add,      // to the part before it, which is a SiLU
   };
 
   // Some channels of a tensor, and what is done to them. Parts follow each other in the result.

@@ -101,7 +101,13 @@ std::string port_name(const ov::Output<const ov::Node>& port) {
 void ReadModel::resize(Size wanted) {
   const ov::PartialShape shape = channels_last ? ov::PartialShape{1, wanted.height, wanted.width, 3}
                                                : ov::PartialShape{1, 3, wanted.height, wanted.width};
-  if (model->input().get_partial_shape() != shape) model->reshape(shape);
+  const auto& input = model->get_parameters()[0];
+  if (!input->get_partial_shape()[0].compatible(1)) {
+    model->reshape(shape);  // this also mends reshapes that have the batch size baked in
+  } else if (input->get_partial_shape() != shape) {
+    input->set_partial_shape(shape);
+    model->validate_nodes_and_infer_types();
+  }
   size = wanted;
 }
 
