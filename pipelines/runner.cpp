@@ -65,7 +65,8 @@ void Runner::check_outputs() const {
 }
 
 Runner::Outcome Runner::run(const Observer& observer) {
-  gst_init(nullptr, nullptr);
+  static const bool registered = (gst_init(nullptr, nullptr), gst::register_elements(nullptr));
+  if (!registered) throw Error("cannot register Fovea's GStreamer elements");
   // Held here, so that a stream that starts after another has ended adds to the file and does not replace it.
   std::vector<std::shared_ptr<LineFile>> files;
   files.reserve(deployment_.outputs.size());

@@ -90,7 +90,7 @@ void Stream::handle(GstMessage* message) {
     case GST_MESSAGE_WARNING:
       if (const auto warning = gst::error_of(message);
           g_error_matches(warning.get(), GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE) && !std::exchange(warned_, true)) {
-        observer_.warning(name_ + ": some frames are damaged and cannot be decoded");
+        observer_.warning(name_ + ": some frames are damaged");
       }
       break;
     case GST_MESSAGE_EOS:

@@ -2,6 +2,7 @@ gstreamer = []
 foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
   gstreamer += dependency(name, version: '>=1.20', include_type: 'system')
 endforeach
+libav = [dependency('libavcodec', include_type: 'system'), dependency('libavutil', include_type: 'system')]
 analytics = dependency(
   'gstreamer-analytics-1.0',
   version: '>=1.28.3',
@@ -25,11 +26,13 @@ libplugin = shared_library(
   'meta/metas.cpp',
   'plugin.cpp',
   'postprocess.cpp',
+  'source/av_frame.cpp',
+  'source/h26x_decoder.cpp',
+  'source/still_src.cpp',
+  'source/video_file.cpp',
   'src.cpp',
-  'still_src.cpp',
-  'video_file.cpp',
   cpp_args: analytics_args,
-  dependencies: [analytics, gstreamer, postprocess],
+  dependencies: [analytics, gstreamer, libav, postprocess],
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..',

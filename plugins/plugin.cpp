@@ -1,11 +1,13 @@
 #include <algorithm>
 
 #include "plugins/elements.hpp"
+#include "plugins/source/h26x_decoder.hpp"
 
 namespace fovea::gst {
 
 bool register_elements(GstPlugin* plugin) {
-  const auto types = {&src_type(), &infer_type(), &postprocess_type(), &yolo_type(), &detect_type(), &json_sink_type()};
+  const auto types = {&src_type(),    &infer_type(),     &postprocess_type(), &yolo_type(),
+                      &detect_type(), &json_sink_type(), &h26x_decoder_type()};
   return std::ranges::all_of(types, [&](const ElementType* type) {
     return gst_element_register(plugin, type->name, GST_RANK_NONE, gtype_of(*type)) != FALSE;
   });

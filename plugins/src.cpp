@@ -4,14 +4,13 @@
 #include <atomic>
 #include <optional>
 
-#include "framework/image/container.hpp"
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
-#include "plugins/still_src.hpp"
-#include "plugins/video_file.hpp"
+#include "plugins/source/still_src.hpp"
+#include "plugins/source/video_file.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -122,7 +121,7 @@ class Src final : public Element {
     if (skipped_.size() == 1) return skipped_[0];
     if (!skipped_.empty())
       return fmt::format("{} (and {} more files could not be read)", skipped_[0], skipped_.size() - 1);
-    if (video_ && is_truncated_container(path_)) {
+    if (video_ && video_->is_truncated()) {
       return fmt::format("{}: the file is truncated; {} frames could be read", path_.string(), stream_.frames());
     }
     return stream_.frames() == 0 ? path_.string() + ": the file holds no frame that can be decoded" : "";

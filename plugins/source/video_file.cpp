@@ -1,4 +1,4 @@
-#include "plugins/video_file.hpp"
+#include "plugins/source/video_file.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,6 +7,7 @@
 #include "framework/image/geometry.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
+#include "plugins/source/h26x_decoder.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -32,6 +33,30 @@ const char* package_for(std::string_view type) {
   };
   return packages.contains(type) ? packages.at(type) : "gst-libav and gst-plugins-bad";
 }
+
+// Offers Fovea's decoder just ahead of libav's, so parsers and hardware decoders keep their place.
+G_GNUC_BEGIN_IGNORE_DEPRECATIONS  // decodebin's signal takes a GValueArray
+    GValueArray* offer_own_decoder(GstCaps* caps, GValueArray* factories) {
+  const auto type = media_type(caps);
+  if (type != "video/x-h264" && type != "video/x-h265") return nullptr;
+  const char* fields = gst_structure_get_string(gst_caps_get_structure(caps, 0), "interlace-mode");
+  if (fields != nullptr && std::string_view(fields) != "progressive") return nullptr;
+  GstElementFactory* own = gst_element_factory_find(h26x_decoder_type().name);
+  if (own == nullptr) return nullptr;
+  const auto goes_first = [&](guint index) {
+    auto* other = GST_PLUGIN_FEATURE(g_value_get_object(g_value_array_get_nth(factories, index)));
+    return gst_plugin_feature_get_rank(other) > GST_RANK_PRIMARY ||
+           gst_element_factory_list_is_type(GST_ELEMENT_FACTORY(other), GST_ELEMENT_FACTORY_TYPE_PARSER);
+  };
+  guint place = 0;
+  while (place < factories->n_values && goes_first(place)) ++place;
+  GValue value = G_VALUE_INIT;
+  g_value_take_object(g_value_init(&value, GST_TYPE_ELEMENT_FACTORY), own);
+  GValueArray* sorted = g_value_array_insert(g_value_array_copy(factories), place, &value);
+  g_value_unset(&value);
+  return sorted;
+}
+G_GNUC_END_IGNORE_DEPRECATIONS
 
 // `callback` takes the signal's arguments, and then the VideoFile.
 template <typename Callback>
@@ -60,7 +85,13 @@ VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::funct
   connect(
       decoder, "no-more-pads",
       [](GstElement*, VideoFile* file) {
-        if (!file->linked_) file->fail("it has no video track");
+        if (file->video_ == nullptr) file->fail("it has no video track");
+      },
+      this);
+  connect(
+      decoder, "autoplug-sort",
+      [](GstElement*, GstPad*, GstCaps* caps, GValueArray* factories, VideoFile*) {
+        return offer_own_decoder(caps, factories);
       },
       this);
   ++open_files;
@@ -70,10 +101,15 @@ VideoFile::~VideoFile() {
   --open_files;
 }
 
+bool VideoFile::is_truncated() const {
+  const Ref<GstPad> decoded(gst_ghost_pad_get_target(GST_GHOST_PAD(video_.load())));
+  return is_truncated_container(path_) || (decoded && ended_on_damage(GST_PAD_PARENT(decoded.get())));
+}
+
 std::string VideoFile::explain(const GError& error) const {
-  if (const std::scoped_lock lock(mutex_); !missing_.empty() && !linked_) return missing_;
+  if (const std::scoped_lock lock(mutex_); !missing_.empty() && video_ == nullptr) return missing_;
   if (is_truncated_container(path_)) return "the file is truncated";
-  return fmt::format("{}: {}", linked_ ? "decoding stopped" : "cannot read it as video", error.message);
+  return fmt::format("{}: {}", video_ != nullptr ? "decoding stopped" : "cannot read it as video", error.message);
 }
 
 void VideoFile::fail(const std::string& reason) {
@@ -115,7 +151,8 @@ void VideoFile::configure(GstElement* element) const {
 
 void VideoFile::link(GstPad* pad) {
   const Ref<GstCaps> caps(gst_pad_query_caps(pad, nullptr));
-  if (media_type(caps.get()) == "video/x-raw" && !linked_.exchange(true)) on_video_(pad);
+  GstPad* none = nullptr;
+  if (media_type(caps.get()) == "video/x-raw" && video_.compare_exchange_strong(none, pad)) on_video_(pad);
 }
 
 }  // namespace fovea::gst

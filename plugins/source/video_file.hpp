@@ -20,6 +20,9 @@ class VideoFile {
   VideoFile(const VideoFile&) = delete;
   VideoFile& operator=(const VideoFile&) = delete;
 
+  // Ask at the end of the stream, on its thread.
+  [[nodiscard]] bool is_truncated() const;
+
   // What to tell the user of an error that one of the elements has posted.
   [[nodiscard]] std::string explain(const GError& error) const;
 
@@ -34,7 +37,7 @@ class VideoFile {
   fs::path path_;
   int threads_;
   std::function<void(GstPad*)> on_video_;
-  std::atomic<bool> linked_ = false;
+  std::atomic<GstPad*> video_ = nullptr;
   mutable std::mutex mutex_;  // guards missing_: each track has its own thread
   std::string missing_;
 };

@@ -1,4 +1,4 @@
-#include "plugins/still_src.hpp"
+#include "plugins/source/still_src.hpp"
 
 #include <gst/base/gstpushsrc.h>
 #include <gst/video/video.h>
