@@ -1,0 +1,176 @@
+"""Times Fovea beside a Python script, the floors and, if `gvadetect` is installed, DL Streamer.
+
+    ./dev exec python tests/bench/compare.py [--rounds 3] [--frames 600]
+
+Every system analyses every frame of four streams with the stock yolox_nano.onnx and writes JSON. Times are of whole
+processes, start-up included, and the systems take turns. The exit code is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+STREAMS = 4
+CPUS = len(os.sched_getaffinity(0))
+# The clip, its frames, and how many times as fast as the script Fovea must be on it.
+WORKLOADS = {"1080p": ("pedestrians-1080p.h264", 150, 1.7), "540p": ("motorway.mp4", 335, 2.0)}
+
+
+@dataclass
+class Sample:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    frames: int
+    boxes: int
+
+    fps = property(lambda self: self.frames / self.seconds)
+    cpu_ms = property(lambda self: 1000 * self.cpu_seconds / self.frames)
+    busy_cpus = property(lambda self: self.cpu_seconds / self.seconds)
+
+
+def measure(commands, folder, frames):
+    """Runs the commands together. They write .jsonl files into `folder`, which must end up with `frames` lines."""
+    for old in folder.glob("*.jsonl"):
+        old.unlink()
+    env = os.environ | {"OMP_WAIT_POLICY": "passive"}
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        running = [subprocess.Popen(list(map(str, words)), env=env, stdout=log, stderr=log) for words in commands]
+        ended = [os.wait4(process.pid, 0) for process in running]
+        seconds = time.perf_counter() - start
+        results = [json.loads(line) for path in folder.glob("*.jsonl") for line in path.open() if line.strip()]
+        if any(status for _, status, _ in ended) or len(results) != frames:
+            log.seek(0)
+            sys.exit(f"{commands[0][0]} gave {len(results)} of {frames} frames\n{log.read()}")
+    cpu = sum(usage.ru_utime + usage.ru_stime for *_, usage in ended)
+    memory = sum(usage.ru_maxrss for *_, usage in ended) * 1024 / 1e6
+    return Sample(seconds, cpu, memory, frames, sum(len(result.get("objects", [])) for result in results))
+
+
+def fovea(model, videos, folder):
+    return [["fovea", "run", *videos, "--model", model, "--json", folder / "fovea.jsonl"]]
+
+
+def script(model, videos, folder):
+    shares = [videos[cpu::CPUS] for cpu in range(min(CPUS, len(videos)))]
+    return [
+        [sys.executable, HERE / "script.py", model, folder / f"{i}.jsonl", *share] for i, share in enumerate(shares)
+    ]
+
+
+def dl_streamer(model, videos, folder):
+    words = ["gst-launch-1.0", "-q"]
+    for i, video in enumerate(videos):
+        words += ["filesrc", f"location={video}", "!", "parsebin", "!", "avdec_h264", "max-threads=1", "!"]
+        words += ["gvadetect", f"model={model}", f"model-proc={HERE / 'yolox-model-proc.json'}", "threshold=0.4"]
+        words += ["device=CPU", "pre-process-backend=opencv", "model-instance-id=a", f"nireq={2 * CPUS}"]
+        words += [f"ie-config=NUM_STREAMS={CPUS}", "!", "queue", "!", "gvametaconvert", "add-empty-results=true", "!"]
+        words += ["gvametapublish", "file-format=json-lines", f"file-path={folder}/{i}.jsonl", "!"]
+        words += ["fakesink", "sync=false", "async=false"]
+    return [words]
+
+
+def floors(model, video):
+    words = ["fovea", "bench", model, video, "--streams", str(STREAMS), "--seconds", "5", "--json"]
+    return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+
+
+def repeated(clip, times, folder):
+    long = folder / clip.name
+    if clip.suffix == ".h264":
+        long.write_bytes(clip.read_bytes() * times)
+    else:
+        loop = ["-stream_loop", str(times - 1)]
+        subprocess.run(["ffmpeg", "-v", "error", *loop, "-i", clip, "-an", "-c", "copy", long], check=True)
+    return long
+
+
+def median(samples, figure):
+    return statistics.median(getattr(sample, figure) for sample in samples)
+
+
+def print_row(name, samples):
+    rates = [sample.fps for sample in samples]
+    print(
+        f"| {name} | {median(samples, 'fps'):.0f} ({min(rates):.0f}-{max(rates):.0f}) | {median(samples, 'cpu_ms'):.1f} "
+        f"| {median(samples, 'megabytes'):.0f} | {samples[0].boxes / samples[0].frames:.2f} |"
+    )
+
+
+def compare(name, model, video, frames, systems, rounds, folder):
+    """Prints a table, and returns (what, figure, met) for each target."""
+    samples = {system: [] for system in [*systems, "Fovea, one stream"]}
+    floor_reports = []
+    measure(fovea(model, [video], folder), folder, frames)  # fills the cache of compiled models
+    for _ in range(rounds):
+        floor_reports.append(floors(model, video))
+        for system, commands in systems.items():
+            samples[system].append(measure(commands(model, [video] * STREAMS, folder), folder, STREAMS * frames))
+        samples["Fovea, one stream"].append(measure(fovea(model, [video], folder), folder, frames))
+
+    print(f"\n| {name} | fps (range) | CPU ms a frame | Peak MB | Boxes a frame |\n|---|---|---|---|---|")
+    for system, taken in samples.items():
+        print_row(system, taken)
+    for part in ("decoding", "engine"):
+        fps, cpu_ms = (statistics.median(report[part][key] for report in floor_reports) for key in ("fps", "cpu_ms"))
+        print(f"| {part.capitalize()} alone | {fps:.0f} | {cpu_ms:.1f} | | |")
+    floor = statistics.median(report["floor_fps"] for report in floor_reports)
+    print(f"| Floor: both | {floor:.0f} | | | |", flush=True)
+
+    fps = {system: median(taken, "fps") for system, taken in samples.items()}
+    speed_up, wanted = fps["Fovea"] / fps["Script"], WORKLOADS[name][2]
+    memory = max(sample.megabytes for sample in samples["Fovea"])
+    busy = median(samples["Fovea, one stream"], "busy_cpus")
+    targets = [
+        (f"{name}: at least {wanted} times the script", f"{speed_up:.2f}", speed_up >= wanted),
+        (f"{name}: at least 90% of the floor", f"{fps['Fovea'] / floor:.1%}", fps["Fovea"] >= 0.9 * floor),
+        (f"{name}: under 300 MB", f"{memory:.0f}", memory < 300),
+        (f"{name}: one stream keeps 90% of {CPUS} CPUs busy", f"{busy:.2f}", busy >= 0.9 * CPUS),
+    ]
+    if "DL Streamer" in fps:
+        targets.append((f"{name}: times DL Streamer", f"{fps['Fovea'] / fps['DL Streamer']:.2f}", None))
+    return targets
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--shared", type=Path, default=HERE.parents[2] / "shared", help="holds models/ and data/")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--frames", type=int, default=600, help="at least this many in each stream")
+    options = parser.parse_args()
+    model = options.shared / "models/yolox_nano.onnx"
+    systems = {"Fovea": fovea, "Script": script}
+    if subprocess.run(["gst-inspect-1.0", "--exists", "gvadetect"], check=False).returncode == 0:
+        systems["DL Streamer"] = dl_streamer
+    else:
+        print("DL Streamer is left out: gvadetect is not installed.")
+
+    targets = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name, (clip, frames, _) in WORKLOADS.items():
+            times = math.ceil(options.frames / frames)
+            video = repeated(options.shared / "data/video" / clip, times, folder)
+            targets += compare(name, model, video, times * frames, systems, options.rounds, folder)
+        still = fovea(model, [options.shared / "data/coco/images/000000001532.jpg"], folder)
+        seconds = median([measure(still, folder, 1) for _ in range(11)], "seconds")
+        targets.append(("a still in 0.3 s", f"{seconds:.2f}", seconds <= 0.3))
+
+    print()
+    for what, figure, met in targets:
+        print(f"{ {True: 'met', False: 'MISSED', None: ''}[met]:7}{what}: {figure}")
+    return any(met is False for *_, met in targets)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

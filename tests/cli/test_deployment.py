@@ -1,0 +1,91 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from support.tools import call, clip, fovea, parse_lines, picture, refusal
+
+ROOT = Path(__file__).parents[2]
+
+SITE = """\
+version: 1
+models:
+  red: &red {file: marker.onnx, labels: [red]}
+  strict: {<<: *red, threshold: "0.95"}
+  second: marker.onnx
+stages:
+  - infer: red
+  - infer: {model: second}
+sources:
+  大门: gate.mp4
+  yard: {uri: yard.png, stages: [infer: strict]}
+outputs:
+  - json: results.jsonl
+  - json: {location: "-"}
+"""
+
+
+@pytest.fixture
+def site(tmp_path, marker):
+    (tmp_path / "marker.onnx").symlink_to(marker)
+    clip(tmp_path / "gate.mp4")
+    picture(tmp_path / "yard.png", box=(10, 10, 90, 90))
+    return tmp_path / "site.yaml"
+
+
+def labels_by_frame(text):
+    frames = parse_lines(text)
+    return sorted((frame["stream"], frame["frame"], [found["label"] for found in frame["objects"]]) for frame in frames)
+
+
+@pytest.mark.parametrize("saved", [SITE, "\ufeff" + SITE.replace("\n", "\r\n\r\n")])
+def test_a_deployment_runs_from_any_folder(site, saved):
+    site.write_bytes(saved.encode())
+    assert "is valid" in fovea("check", site).stderr
+    assert not (site.parent / "results.jsonl").exists()
+    printed = fovea("run", site, cwd="/").stdout
+    expected = [("yard", 0, [])] + [("大门", frame, ["red", "marker"]) for frame in range(5)]
+    assert labels_by_frame(printed) == labels_by_frame((site.parent / "results.jsonl").read_text()) == expected
+
+
+def test_flags_are_shorthand_for_a_deployment(site, tmp_path_factory):
+    flags = ["gate.mp4", "gate.mp4", "--model", "marker.onnx", "--labels", "no", "--input-mean", "0,0,0", "--json", "-"]
+    elsewhere = tmp_path_factory.mktemp("elsewhere") / "printed.yaml"
+    elsewhere.write_text(fovea("run", *flags, "--print-config", cwd=site.parent).stdout)
+    expected = labels_by_frame(fovea("run", *flags, cwd=site.parent).stdout)
+    assert {stream for stream, _, _ in expected} == {"gate", "gate-2"}
+    assert labels_by_frame(fovea("run", elsewhere).stdout) == expected
+    assert "does not apply to a deployment" in refusal("run", elsewhere, "--threshold", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("threshold", "treshold", "site.yaml:4: unknown key 'treshold'; did you mean 'threshold'?"),
+        ('"0.95"', "50", "site.yaml:4: threshold: 50 is not from 0 to 1"),
+        ("infer: red", "infer: rde", "site.yaml:7: unknown model 'rde'"),
+        ("outputs", "ouputs", "site.yaml:12: unknown key 'ouputs'; did you mean 'outputs'?"),
+        ("  second:", "  red:", "site.yaml:5: 'red' is given twice"),
+        ("version: 1", "version: 2", "site.yaml:1: this Fovea reads version 1 only"),
+        ("uri: yard.png, ", "", "site.yaml:11: 'yard' has no `uri`"),
+        ("  - infer: red", "\t- infer: red", "site.yaml:7: "),
+    ],
+)
+def test_mistakes_are_named_with_their_line(site, right, wrong, message):
+    site.write_text(SITE.replace(right, wrong))
+    assert message in refusal("check", site)
+
+
+def test_the_example_is_valid(site, yolox_nano):
+    site.write_text((ROOT / "configs/deployments/two-clips.yaml").read_text())
+    clip(site.with_name("yard.mp4"))
+    assert {frame["stream"] for frame in parse_lines(fovea("run", site, "--json", "-").stdout)} == {"gate", "yard"}
+
+
+def test_flags_properties_and_the_manual_have_the_same_keys():
+    properties = set(re.findall(r"^  ([a-z-]+) *: ", call("gst-inspect-1.0", "foveadetect").stdout, re.MULTILINE))
+    properties -= {"name", "parent", "async-handling", "message-forward"}
+    assert len(properties) > 20
+    assert properties <= set(re.findall(r"--([a-z-]+)", fovea("run", "--help").stdout))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert properties - {"model"} <= {re.sub("[._]", "-", key) for key in re.findall(r"`([a-z._]+)`", manual)}

@@ -1,0 +1,87 @@
+"""Boxes land on the object, however the frame is stored. One pixel of the model's input is two or three of the frame."""
+
+import pytest
+from pytest import approx
+
+from support import graphs
+from support.tools import clip, ffmpeg, only_box, picture, run
+
+BOX = (200, 120, 600, 400)
+
+
+@pytest.fixture(scope="module")
+def upright(tmp_path_factory):
+    return clip(tmp_path_factory.mktemp("clips") / "in.mp4")
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1080, 1920)])
+@pytest.mark.parametrize("flags", [[], ["--input-align", "top-left"]])
+def test_letterbox(tmp_path, marker, size, flags):
+    (frame,) = run(picture(tmp_path / "a.png", size, (300, 600, 900, 960)), marker, *flags)
+    assert (frame["width"], frame["height"]) == size
+    assert only_box(frame) == approx((300, 600, 900, 960), abs=1)
+
+
+@pytest.mark.parametrize("fit", ["stretch", "crop"])
+def test_other_fits(tmp_path, marker, fit):
+    (frame,) = run(picture(tmp_path / "a.png", (1280, 640), (400, 100, 700, 300)), marker, "--input-fit", fit)
+    assert only_box(frame) == approx((400, 100, 700, 300), abs=1)
+
+
+def test_padding_has_the_chosen_place_and_value(tmp_path):
+    corner = graphs.probe(tmp_path / "corner.onnx", x=0, y=0)
+    wide = picture(tmp_path / "a.png", (128, 64))
+
+    def value(*flags):
+        return (run(wide, corner, "--input-scale", 1, *flags)[0]["objects"][0]["score"] - 0.5) * 1000
+
+    assert value("--input-pad", 33) == approx(33, abs=0.2)
+    assert value("--input-pad", 33, "--input-align", "top-left") == approx(90, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "options"),
+    [
+        ("a.mp4", (642, 482), ["-pix_fmt", "yuv420p"]),
+        ("a.mp4", (641, 481), ["-pix_fmt", "yuv444p"]),
+        ("a.mp4", (642, 482), ["-pix_fmt", "yuv420p10le", "-c:v", "libx265"]),
+        ("a.mkv", (642, 482), ["-pix_fmt", "yuv422p", "-c:v", "ffv1"]),
+        ("a.ts", (642, 484), ["-pix_fmt", "yuv420p", "-c:v", "libx264", "-flags", "+ildct"]),
+        ("a.webm", (642, 482), ["-pix_fmt", "yuv420p"]),
+    ],
+)
+def test_odd_rows_and_other_codecs(tmp_path, marker, name, size, options):
+    frames = run(clip(tmp_path / name, size, options=options), marker)
+    assert [frame["time"] for frame in frames] == approx([0, 0.04, 0.08, 0.12, 0.16])
+    for frame in frames:
+        assert only_box(frame) == approx(BOX, abs=1.5)
+
+
+@pytest.mark.parametrize(("turn", "tag"), [("transpose=1", 90), ("transpose=2", 270), ("hflip,vflip", 180)])
+def test_rotation_tag(tmp_path, marker, upright, turn, tag):
+    side = ffmpeg("-i", upright, "-vf", turn, tmp_path / "side.mp4")
+    frame = run(ffmpeg("-display_rotation", tag, "-i", side, "-c", "copy", tmp_path / "tagged.mp4"), marker)[0]
+    assert (frame["width"], frame["height"]) == (1280, 720)
+    assert only_box(frame) == approx(BOX, abs=1)
+
+
+def test_pixel_aspect_is_honoured_and_can_be_set(tmp_path, upright):
+    # This model always answers with the middle of its input, so the box shows how the frame was laid into it.
+    middle = graphs.probe(tmp_path / "middle.onnx")
+    tagged = ffmpeg("-i", upright, "-vf", "scale=640:720,setsar=2", tmp_path / "sar.mp4")
+    untagged = ffmpeg("-i", upright, "-vf", "scale=640:720,setsar=0", tmp_path / "none.mp4")
+    wide = approx((80, 0, 560, 720), abs=1)
+    assert run(tagged, middle)[0]["objects"][0]["box"] == wide
+    assert run(untagged, middle)[0]["objects"][0]["box"] != wide
+    assert run(untagged, middle, "--pixel-aspect", "2:1")[0]["objects"][0]["box"] == wide
+
+
+def test_size_change(tmp_path, marker):
+    sizes = [(640, 480), (1280, 720), (640, 480)]
+    joined = tmp_path / "joined.h264"
+    joined.write_bytes(b"".join(clip(tmp_path / "part.h264", size).read_bytes() for size in sizes))
+    frames = run(joined, marker)
+    assert [(frame["width"], frame["height"]) for frame in frames] == [size for size in sizes for _ in range(5)]
+    assert [frame["time"] for frame in frames] == approx([i / 25 for i in range(15)])
+    for frame in frames:
+        assert only_box(frame) == approx(BOX, abs=1)

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support import graphs
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache, and never download from the real address."""
+    os.environ["FOVEA_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["FOVEA_MODEL_MIRROR"] = (tmp_path_factory.mktemp("empty mirror")).as_uri()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real models and data, which are kept beside the project. Without them CI fails and other runs skip."""
+    folder = Path(os.environ["FOVEA_SHARED"])
+    if not (folder / "models").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the models and data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def yolox_nano(shared):
+    return shared / "models/yolox_nano.onnx"
+
+
+@pytest.fixture(scope="session")
+def marker(tmp_path_factory):
+    return graphs.marker(tmp_path_factory.mktemp("models") / "marker.onnx")

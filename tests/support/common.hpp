@@ -1,0 +1,49 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "framework/image/geometry.hpp"
+#include "framework/support/error.hpp"
+#include "framework/support/files.hpp"
+
+namespace fovea {
+
+inline void PrintTo(const Box& box, std::ostream* out) {  // NOLINT(readability-identifier-naming): GoogleTest's name
+  *out << fmt::format("[{}, {}, {}, {}]", box.left, box.top, box.right, box.bottom);
+}
+
+inline auto is_near(const Box& box, float slack) {
+  using testing::FloatNear;
+  return testing::FieldsAre(FloatNear(box.left, slack), FloatNear(box.top, slack), FloatNear(box.right, slack),
+                            FloatNear(box.bottom, slack));
+}
+
+inline auto refuses(const std::string& words) {
+  return testing::ThrowsMessage<Error>(testing::HasSubstr(words));
+}
+
+// A folder that lasts as long as the object.
+class Scratch {
+ public:
+  Scratch() { fs::create_directories(path_); }
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+  fs::path write(const std::string& name, const std::string& bytes) {
+    write_file(path_ / name, [&](std::ostream& file) { file << bytes; });
+    return path_ / name;
+  }
+
+ private:
+  fs::path path_ = temporary_beside(fs::temp_directory_path() / "fovea-test");
+};
+
+}  // namespace fovea

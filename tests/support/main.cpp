@@ -1,0 +1,11 @@
+#include <gst/gst.h>
+#include <gtest/gtest.h>
+
+#include "plugins/elements.hpp"
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  g_log_set_always_fatal(static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));  // NOLINT: flags
+  gst_init(nullptr, nullptr);
+  return fovea::gst::register_elements(nullptr) ? RUN_ALL_TESTS() : 1;
+}

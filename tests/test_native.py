@@ -1,0 +1,32 @@
+"""Runs each C++ test in a process of its own."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(os.environ["FOVEA_BUILD_DIR"], "tests/native-tests")
+# The program links the elements; the plugin of another build must not be loaded beside them.
+WITHOUT_PLUGIN = {"GST_PLUGIN_PATH": "", "GST_REGISTRY": str(PROGRAM.with_name("registry.bin"))}
+
+
+def run(option):
+    return subprocess.run([PROGRAM, option], env=os.environ | WITHOUT_PLUGIN, capture_output=True, timeout=300)
+
+
+def names():
+    listing = run("--gtest_list_tests")
+    assert listing.returncode == 0, listing.stderr.decode()
+    for line in listing.stdout.decode().splitlines():
+        if not line.startswith(" "):
+            suite = line
+        else:
+            yield suite + line.strip()
+
+
+@pytest.mark.parametrize("name", list(names()))
+def test_native(name):
+    result = run(f"--gtest_filter={name}")
+    output = (result.stdout + result.stderr).decode(errors="replace")
+    assert result.returncode == 0 and "[  PASSED  ] 1 test" in output, output
