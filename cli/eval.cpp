@@ -30,8 +30,8 @@ std::optional<std::vector<coco::Annotation>> detect(const coco::GroundTruth& tru
   auto deployment = simple_deployment({folder}, options);
   deployment.sources[0].settings.set("files", list_text(files), options.text("coco"));
   Runner runner(std::move(deployment));
-  announce(runner);
   const auto categories = coco::match_categories(truth, runner.models().begin()->second->recipe().labels);
+  announce(runner);
 
   std::vector<coco::Annotation> results;
   Progress progress;

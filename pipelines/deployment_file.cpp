@@ -144,6 +144,7 @@ std::string deployment_text(const Deployment& deployment) {
   root["version"] = format_version;
   for (const auto& [name, model] : deployment.models) root["models"][name] = with_absolute_paths(model);
   root["stages"] = stages_node(deployment.stages);
+  root["sources"] = YAML::Node(YAML::NodeType::Map);
   for (const auto& source : deployment.sources) {
     auto node = with_absolute_paths(source.settings);
     if (source.stages) node["stages"] = stages_node(*source.stages);

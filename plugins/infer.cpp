@@ -123,6 +123,7 @@ bool Infer::receive_event(Ref<GstEvent> event) {
       return forwarded;
     }
     case GST_EVENT_FLUSH_STOP: {
+      stream_.follow(event.get());
       const bool forwarded = gst_pad_push_event(src_, event.release());
       return gst_pad_is_active(src_) && start_sending() && forwarded;
     }

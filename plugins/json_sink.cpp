@@ -19,7 +19,6 @@ class JsonSink final : public ResultSink {
 
  protected:
   void write(const FrameResult& result) override { file_->write(json_line(result)); }
-  void end_of_stream() override { file_->write(""); }
 
  private:
   std::shared_ptr<LineFile> file_;

@@ -41,7 +41,7 @@ Tail find_tail(const Graph& graph) {
     if (seen[id] || value.op == Op::constant || value.op == Op::shape_of) continue;
     seen[id] = true;
     const int stride = value.shape.size() == 4 ? grid_stride(value.shape[2], value.shape[3], graph.input_size) : 0;
-    if (stride > 0 && value.op != Op::concat && value.op != Op::sigmoid) {
+    if (stride > 0 && value.op != Op::concat && value.op != Op::sigmoid && value.op != Op::reshape) {
       tail.heads[stride].push_back({id, value.shape[1]});
     } else {
       tail.values.push_back(id);

@@ -35,7 +35,7 @@ struct Tail {
   [[nodiscard]] Cut cut(std::initializer_list<const char*> roles) const;
 };
 
-// Walks back from the outputs that hold boxes, to the first grids that are not merely joined or squashed.
+// Walks back from the outputs that hold boxes, to the first grids that are not merely joined, reshaped or squashed.
 Tail find_tail(const Graph& graph);
 
 // For a graph whose outputs are raw heads already: a cut that keeps them, so that it can be resized and tuned.

@@ -47,22 +47,16 @@ def reach_hub(name: str) -> bool:
     except hub.errors.HFValidationError as error:
         raise ExportError("no such model: expected OWNER/NAME or a folder") from error
     except hub.errors.RemoteEntryNotFoundError as error:
-        raise ExportError(
-            "not a Transformers object detector: it has no config.json"
-        ) from error
+        raise ExportError("not a Transformers object detector: it has no config.json") from error
     except (httpx.HTTPError, OSError) as error:
-        if isinstance(
-            error, hub.errors.HfHubHTTPError
-        ) and error.response.status_code in (401, 403, 404):
+        if isinstance(error, hub.errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
             raise ExportError(
                 f"no such model, or no access to it (HTTP {error.response.status_code}); "
                 "check the name, or set HF_TOKEN if the model is private or gated"
             ) from error
         if isinstance(hub.try_to_load_from_cache(name, "config.json"), str):
             return False
-        raise ExportError(
-            f"cannot reach the Hugging Face hub; check the network ({summary(error)})"
-        ) from error
+        raise ExportError(f"cannot reach the Hugging Face hub; check the network ({summary(error)})") from error
     return True
 
 
@@ -71,16 +65,9 @@ def load(name: str) -> tuple[Any, Any]:
     online = not Path(name).is_dir() and reach_hub(name)
     options = {"trust_remote_code": False, "local_files_only": not online}
     try:
-        kind = transformers.PreTrainedConfig.get_config_dict(name, **options)[0].get(
-            "model_type"
-        )
-        if (
-            kind
-            not in transformers.models.auto.modeling_auto.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES
-        ):
-            raise ExportError(
-                f"not a Transformers object detector: its model type is {kind or 'not stated'}"
-            )
+        kind = transformers.PreTrainedConfig.get_config_dict(name, **options)[0].get("model_type")
+        if kind not in transformers.models.auto.modeling_auto.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES:
+            raise ExportError(f"not a Transformers object detector: its model type is {kind or 'not stated'}")
         processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
         model, report = transformers.AutoModelForObjectDetection.from_pretrained(
             name,
@@ -93,20 +80,14 @@ def load(name: str) -> tuple[Any, Any]:
         raise ExportError(f"cannot load the model: {summary(error)}") from error
     # Transformers fills missing weights with random numbers.
     if missing := report["missing_keys"]:
-        raise ExportError(
-            f"not a trained detector: {len(missing)} weights are missing, such as {min(missing)}"
-        )
+        raise ExportError(f"not a trained detector: {len(missing)} weights are missing, such as {min(missing)}")
     return model, processor
 
 
 def describe_input(processor: Any) -> dict[str, Any]:
     """Return the recipe's account of what the image processor does."""
     scale = processor.rescale_factor if processor.do_rescale else 1.0
-    mean, std = (
-        (processor.image_mean, processor.image_std)
-        if processor.do_normalize
-        else (0.0, 1.0)
-    )
+    mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else (0.0, 1.0)
     mean, std = (np.broadcast_to(value, 3).tolist() for value in (mean, std))
     colour = {"order": "rgb", "scale": scale, "mean": mean, "std": std}
 
@@ -145,34 +126,19 @@ class Detector(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     def forward(self, pixel_values: torch.Tensor) -> list[torch.Tensor]:
         result = self.model(pixel_values=pixel_values, return_dict=True)
         if any(name not in result for name in OUTPUTS):
-            raise ExportError(
-                "not a supported detector: it does not predict boxes with class scores"
-            )
+            raise ExportError("not a supported detector: it does not predict boxes with class scores")
         # Plain integers become constants, so the graph states its output shapes even when the input size is free.
-        return [
-            result[name].reshape([int(side) for side in result[name].shape])
-            for name in OUTPUTS
-        ]
+        return [result[name].reshape([int(side) for side in result[name].shape]) for name in OUTPUTS]
 
 
-def traceable_as_tensor(
-    data: Any, *args: Any, as_tensor: Any = torch.as_tensor, **kwargs: Any
-) -> Any:
+def traceable_as_tensor(data: Any, *args: Any, as_tensor: Any = torch.as_tensor, **kwargs: Any) -> Any:
     """torch.as_tensor for lists of traced sizes, which the original freezes. Deformable attention builds them."""
     if isinstance(data, (list, tuple)) and data:
-        return torch.stack(
-            [traceable_as_tensor(item, *args, **kwargs) for item in data]
-        )
-    return (
-        data.to(*args, **kwargs)
-        if isinstance(data, torch.Tensor)
-        else as_tensor(data, *args, **kwargs)
-    )
+        return torch.stack([traceable_as_tensor(item, *args, **kwargs) for item in data])
+    return data.to(*args, **kwargs) if isinstance(data, torch.Tensor) else as_tensor(data, *args, **kwargs)
 
 
-def exportable_interpolate(
-    *args: Any, interpolate: Any = torch.nn.functional.interpolate, **kwargs: Any
-) -> Any:
+def exportable_interpolate(*args: Any, interpolate: Any = torch.nn.functional.interpolate, **kwargs: Any) -> Any:
     """interpolate, with antialiased results as constants. ONNX export lacks them; RF-DETR resizes weights that way."""
     result = interpolate(*args, **kwargs)
     return torch.tensor(result.numpy()) if kwargs.get("antialias") else result
@@ -195,20 +161,12 @@ def check(detector: Detector, path: Path, size: Size) -> int:
 
     # Two-stage detectors take their best proposals as queries, and rounding decides between those that nearly tie.
     # PyTorch is given the graph's choice, so that the two can be compared query by query.
-    choices = [
-        node.output(1)
-        for node in graph.get_ordered_ops()
-        if node.get_type_name() == "TopK"
-    ]
+    choices = [node.output(1) for node in graph.get_ordered_ops() if node.get_type_name() == "TopK"]
     graph.add_outputs(choices[:1])
     compiled = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    logits, boxes, *chosen = (
-        torch.tensor(array) for array in compiled(pixels.numpy()).to_tuple()
-    )
+    logits, boxes, *chosen = (torch.tensor(array) for array in compiled(pixels.numpy()).to_tuple())
 
-    def same_choice(
-        scores: torch.Tensor, *args: Any, topk: Any = torch.topk, **kwargs: Any
-    ) -> Any:
+    def same_choice(scores: torch.Tensor, *args: Any, topk: Any = torch.topk, **kwargs: Any) -> Any:
         if not chosen:
             return topk(scores, *args, **kwargs)
         indices = chosen.pop()
@@ -216,15 +174,11 @@ def check(detector: Detector, path: Path, size: Size) -> int:
 
     with mock.patch("torch.topk", same_choice):
         expected = detector(pixels)
-    for name, actual, wanted, tolerance in zip(
-        OUTPUTS, (logits, boxes), expected, (0.02, 0.002), strict=True
-    ):
+    for name, actual, wanted, tolerance in zip(OUTPUTS, (logits, boxes), expected, (0.02, 0.002), strict=True):
         # A wrong graph moves most queries. A few may amplify rounding errors even in a right one.
         error = float((actual - wanted).abs().amax(dim=-1).quantile(0.95))
         if not error < tolerance:
-            raise ExportError(
-                f"export failed: {name} differ by {error:.2g} between OpenVINO and PyTorch"
-            )
+            raise ExportError(f"export failed: {name} differ by {error:.2g} between OpenVINO and PyTorch")
     return int(logits.shape[-1])
 
 
@@ -241,9 +195,7 @@ def export(detector: Detector, path: Path, size: Size | None) -> int:
                 str(path),
                 input_names=["pixel_values"],
                 output_names=OUTPUTS,
-                dynamic_axes=None
-                if size
-                else {"pixel_values": {2: "height", 3: "width"}},
+                dynamic_axes=None if size else {"pixel_values": {2: "height", 3: "width"}},
                 opset_version=17,
                 dynamo=False,
             )
@@ -271,10 +223,7 @@ def convert(name: str, folder: Path) -> None:
     if scores is None:
         scores = export(detector, path, tuple(feed["size"]))
 
-    labels = [
-        str(model.config.id2label.get(index, index))
-        for index in range(model.config.num_labels)
-    ]
+    labels = [str(model.config.id2label.get(index, index)) for index in range(model.config.num_labels)]
     activation = "softmax" if scores == len(labels) + 1 else "sigmoid"
     recipe = {
         "family": "detr",
@@ -282,16 +231,12 @@ def convert(name: str, folder: Path) -> None:
         "labels": labels,
         "input": feed,
     }
-    (folder / "model.yaml").write_text(
-        json.dumps(recipe, ensure_ascii=False) + "\n", encoding="utf-8"
-    )
+    (folder / "model.yaml").write_text(json.dumps(recipe, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def main() -> None:
     if len(sys.argv) != 3 or not Path(sys.argv[2]).is_dir():
-        sys.exit(
-            "usage: export_hf.py OWNER/NAME OUTDIR, where OUTDIR is an existing folder"
-        )
+        sys.exit("usage: export_hf.py OWNER/NAME OUTDIR, where OUTDIR is an existing folder")
     name, folder = sys.argv[1], Path(sys.argv[2])
 
     # Given PyTorch weights, Transformers would otherwise fetch a safetensors copy too, in the background.
@@ -307,11 +252,7 @@ def main() -> None:
         try:
             convert(name, folder)
         except Exception as error:  # noqa: BLE001
-            cause = (
-                error
-                if isinstance(error, ExportError)
-                else f"export failed: {summary(error)}"
-            )
+            cause = error if isinstance(error, ExportError) else f"export failed: {summary(error)}"
             print(f"{name}: {cause}", file=stderr)
             sys.exit(1)
 

@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "framework/image/view.hpp"
-
 namespace fovea {
 namespace {
 
@@ -13,9 +11,9 @@ int round_up(double side, int step) {
   return static_cast<int>(std::ceil((side / step) - 1e-6)) * step;
 }
 
-int trimmed_side(int needed, int own, int other_side, int step) {
+int trimmed_side(double needed, int own, int other_side, int step) {
   for (const double share : {9.0 / 32, 9.0 / 16, 3.0 / 4}) {
-    if (const int side = round_up(other_side * share, step); side >= needed) return std::min(side, own);
+    if (const int side = round_up(other_side * share, step); side >= needed - 1e-6) return std::min(side, own);
   }
   return own;
 }
@@ -23,9 +21,8 @@ int trimmed_side(int needed, int own, int other_side, int step) {
 }  // namespace
 
 Size trimmed_shape(double aspect, Size own, int step) {
-  const Size picture = fit_inside(aspect, own);
-  return {trimmed_side(picture.width, own.width, own.height, step),
-          trimmed_side(picture.height, own.height, own.width, step)};
+  return {trimmed_side(own.height * aspect, own.width, own.height, step),
+          trimmed_side(own.width / aspect, own.height, own.width, step)};
 }
 
 Size proportional_shape(double aspect, int longest, int shortest) {

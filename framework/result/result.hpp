@@ -32,7 +32,7 @@ struct Timing {
 struct FrameResult {
   std::string stream;
   std::int64_t frame = 0;                     // counted from 0 by the source
-  Seconds time{};                             // from the start of the stream
+  Seconds time{};                             // from the first frame of the stream
   std::chrono::system_clock::time_point utc;  // when the frame reached Fovea
   Clock::time_point arrived;                  // the same moment, for measuring
   std::string file;                           // the name of a still; empty for video

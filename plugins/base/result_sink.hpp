@@ -20,9 +20,8 @@ class ResultSink : public Element {
   void start() override;
 
  protected:
-  // These run on the streaming thread, and may throw.
+  // Runs on the streaming thread, and may throw.
   virtual void write(const FrameResult& result) = 0;
-  virtual void end_of_stream() {}
 
  private:
   static ElementType describe(const char* name, const char* description, const Keys& keys,

@@ -23,6 +23,10 @@ bool can_sample(const GstVideoFormatInfo& format) {
   constexpr int colour = GST_VIDEO_FORMAT_FLAG_YUV | GST_VIDEO_FORMAT_FLAG_RGB | GST_VIDEO_FORMAT_FLAG_GRAY;
   constexpr int exotic = GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_TILED;
   if ((format.flags & colour) == 0 || (format.flags & exotic) != 0) return false;
+  // GStreamer's table has wrong offsets for these.
+  const bool deep_packed_yuv = GST_VIDEO_FORMAT_INFO_IS_YUV(&format) && format.depth[0] > 8 && format.n_planes == 1;
+  if ((deep_packed_yuv && format.format != GST_VIDEO_FORMAT_AYUV64) || format.format == GST_VIDEO_FORMAT_VYUY)
+    return false;
   for (int c = 0; c < colour_components(format); ++c) {
     const bool is_byte = format.depth[c] == 8 && format.shift[c] == 0;
     const bool is_word = format.depth[c] > 8 && format.pixel_stride[c] == 2 && format.shift[c] == 0 &&
@@ -43,6 +47,7 @@ Component to_component(const GstVideoFrame& frame, int c) {
                       static_cast<int>(format.w_sub[c]),
                       static_cast<int>(format.h_sub[c])};
   if (fills_high_byte(format, c)) {
+    if (format.n_planes == 2) component.offset = c == 2 ? 2 : 0;  // P010 and its kin, whose V the table misplaces
     component.offset += GST_VIDEO_FORMAT_INFO_IS_LE(&format) ? 1 : 0;
   } else if (format.depth[c] > 8) {
     component.depth = static_cast<int>(format.depth[c]);

@@ -60,6 +60,9 @@ void VideoStream::follow(GstEvent* event) {
     case GST_EVENT_STREAM_START:
       orientation_ = {};
       break;
+    case GST_EVENT_FLUSH_STOP:
+      if (!origin_) origin_ = Seconds();  // after a seek, the first frame seen is not the stream's first
+      break;
     case GST_EVENT_CAPS: {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event, &caps);
@@ -94,12 +97,14 @@ FrameResult VideoStream::next_result(GstBuffer* buffer) {
   if (segment_.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID(buffer)) {
     const auto stream_time = gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
     if (GST_CLOCK_TIME_IS_VALID(stream_time)) time = std::chrono::nanoseconds(stream_time);
+    // A transport stream starts its clock some way before the first frame.
+    if (!origin_) origin_ = time;
   }
   next_time_ =
       time + Seconds(info_.fps_n > 0 ? static_cast<double>(info_.fps_d) / info_.fps_n : 1 / assumed_frame_rate);
   return {.stream = name_,
           .frame = frames_++,
-          .time = time,
+          .time = time - origin_.value_or(Seconds()),
           .utc = std::chrono::system_clock::now(),
           .arrived = Clock::now()};
 }

@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "framework/result/result.hpp"
@@ -37,6 +38,7 @@ class VideoStream {
   GstSegment segment_{};
   Orientation orientation_;
   std::int64_t frames_ = 0;
+  std::optional<Seconds> origin_;  // this and next_time_ are stream times
   Seconds next_time_{};
 };
 

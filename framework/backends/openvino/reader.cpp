@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <map>
+#include <openvino/frontend/manager.hpp>
 #include <openvino/op/constant.hpp>
 
 #include "framework/config/yaml.hpp"
@@ -112,6 +113,12 @@ void ReadModel::resize(Size wanted) {
 }
 
 ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
+  // Left to itself, Core offers a damaged file to every reader, and some of them print their complaints.
+  const auto ending = lower_case(file.extension().string());
+  const auto format = ending == ".xml" ? "ir" : ending.substr(1);
+  if (!ov::frontend::FrontEndManager().load_by_framework(format)->supported(file.string())) {
+    throw ConfigError("cannot read {}: it is truncated, or is not a {} model", file.string(), ending);
+  }
   ReadModel read{core.read_model(file.string())};
   if (read.model->inputs().size() != 1) {
     throw ConfigError("{} has {} inputs; Fovea feeds one, the picture, so export it without the others", file.string(),
