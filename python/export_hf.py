@@ -251,7 +251,7 @@ def main() -> None:
         os.dup2(null.fileno(), 2)
         try:
             convert(name, folder)
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             cause = error if isinstance(error, ExportError) else f"export failed: {summary(error)}"
             print(f"{name}: {cause}", file=stderr)
             sys.exit(1)

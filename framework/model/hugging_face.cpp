@@ -5,7 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <regex>
+#include <algorithm>
+#include <cctype>
 
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
@@ -13,6 +14,14 @@
 
 namespace fovea {
 namespace {
+
+// The names become folders of the cache, and an argument of the exporter.
+bool is_hub_name(const std::string& name) {
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+  };
+  return name.size() <= 96 && name[0] != '.' && name[0] != '-' && std::ranges::all_of(name, allowed);
+}
 
 // Runs a program, with no shell, and keeps all that it prints in `log`. Returns whether it succeeded.
 bool run_tool(std::vector<std::string> command, const fs::path& log) {
@@ -40,7 +49,8 @@ bool run_tool(std::vector<std::string> command, const fs::path& log) {
 }  // namespace
 
 fs::path export_from_hugging_face(const std::string& repository) {
-  if (repository.size() > 200 || !std::regex_match(repository, std::regex(R"(\w[\w.-]*/\w[\w.-]*)"))) {
+  const auto parts = split(repository, "/");
+  if (parts.size() != 2 || repository != parts[0] + '/' + parts[1] || !std::ranges::all_of(parts, is_hub_name)) {
     throw ConfigError("hf:{} is not of the form hf:OWNER/NAME", repository);
   }
   const auto folder = cache_dir() / "hf" / repository;

@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <ostream>
-#include <regex>
 
 #include "framework/support/error.hpp"
 
@@ -36,7 +35,7 @@ void download(const std::string& url, const std::string& digest, const fs::path&
   curl_easy_setopt(curl.get(), CURLOPT_WRITEDATA, &bytes);
   const CURLcode code = curl_easy_perform(curl.get());
 
-  const auto shown = std::regex_replace(url, std::regex("//.*@"), "//");  // a mirror may need a password
+  const auto shown = url.substr(url.rfind('@') + 1);  // a mirror may need a password
   if (code == CURLE_HTTP_RETURNED_ERROR) {
     long status = 0;
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &status);

@@ -101,10 +101,9 @@ def median(samples, figure):
 
 def print_row(name, samples):
     rates = [sample.fps for sample in samples]
-    print(
-        f"| {name} | {median(samples, 'fps'):.0f} ({min(rates):.0f}-{max(rates):.0f}) | {median(samples, 'cpu_ms'):.1f} "
-        f"| {median(samples, 'megabytes'):.0f} | {samples[0].boxes / samples[0].frames:.2f} |"
-    )
+    fps, cpu_ms, megabytes = (median(samples, figure) for figure in ("fps", "cpu_ms", "megabytes"))
+    spread, boxes = f"{min(rates):.0f}-{max(rates):.0f}", samples[0].boxes / samples[0].frames
+    print(f"| {name} | {fps:.0f} ({spread}) | {cpu_ms:.1f} | {megabytes:.0f} | {boxes:.2f} |")
 
 
 def compare(name, model, video, frames, systems, rounds, folder):

@@ -1,4 +1,4 @@
-"""Boxes land on the object, however the frame is stored. One pixel of the model's input is two or three of the frame."""
+"""Boxes land on the object, however the frame is stored. A pixel of the input is two or three of the frame."""
 
 import pytest
 from pytest import approx

@@ -11,7 +11,7 @@ STRIDES = (8, 16, 32)
 
 
 class Graph:
-    """Builds a graph with one input, `images`. `g.Add(a, b)` adds a node; arguments that are not names are constants."""
+    """A graph with one input, `images`. `g.Add(a, b)` adds a node; arguments other than names are constants."""
 
     def __init__(self, width=640, height=640, *, free=False, dtype=np.float32, seed=1):
         self.width, self.height, self.dtype = width, height, dtype
