@@ -39,6 +39,7 @@ dependencies:
   - py-opencv=5.0
   - pytest=9
   - clang-tools=22
+  - clang-22 # its built-in headers, for clang-tidy
   - ruff=0.16
   - mypy=1.20
   - shellcheck=0.11

@@ -68,7 +68,8 @@ fs::path export_from_hugging_face(const std::string& repository) {
             {python.empty() ? "python3" : python, data_dir() / "python" / "export_hf.py", repository, work / "export"},
             log)) {
       const auto lines = split(read_file(log, 100'000'000), "\n");
-      throw Error("cannot use hf:{}: {}", repository, lines.empty() ? "the export was killed" : lines.back());
+      const auto cause = lines.empty() ? "the export was killed" : lines.back();
+      throw Error("hf:{}", cause.starts_with(repository) ? cause : repository + ": " + cause);
     }
     if (!fs::exists(model)) fs::remove_all(folder);
     fs::rename(work / "export", folder, ignored);  // fails if another process was faster, which is as good
