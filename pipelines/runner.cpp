@@ -44,6 +44,7 @@ Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
 
 void Runner::check_outputs() const {
   std::vector<fs::path> taken;
+  taken.reserve(deployment_.sources.size());
   for (const auto& source : deployment_.sources) taken.push_back(gst::source_path(source.settings));
   for (const auto& [name, model] : models_) taken.push_back(model->file().path());
   for (const auto& output : deployment_.outputs) {

@@ -134,7 +134,8 @@ bool Infer::receive_event(Ref<GstEvent> event) {
     default:
       break;
   }
-  if (!GST_EVENT_IS_SERIALIZED(event.get())) return gst_pad_event_default(sink_, GST_OBJECT(self()), event.release());
+  if (!has_flag(event.get(), GST_EVENT_TYPE_SERIALIZED))
+    return gst_pad_event_default(sink_, GST_OBJECT(self()), event.release());
   if (!guard([&] { stream_.follow(event.get()); })) return false;
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
     const Ref<GstQuery> query(gst_query_new_latency());
@@ -148,7 +149,7 @@ bool Infer::receive_event(Ref<GstEvent> event) {
 }
 
 bool Infer::answer_upstream(GstQuery* query) {
-  if (!GST_QUERY_IS_SERIALIZED(query)) return gst_pad_query_default(sink_, GST_OBJECT(self()), query);
+  if (!is_serialised(query)) return gst_pad_query_default(sink_, GST_OBJECT(self()), query);
   if (!queue_->drain() || !gst_pad_peer_query(src_, query)) return false;
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return true;
   // The model must see the picture that the caps describe, and the pool must last for the frames held here.
@@ -191,7 +192,7 @@ bool Infer::start_sending() {
 void Infer::start_flush() {
   for (const auto& [frame, job, event] : queue_->start_flush()) {
     // Upstream will not repeat the caps and tags that were waiting here.
-    const bool outlasts_flush = event && GST_EVENT_IS_STICKY(event.get()) &&
+    const bool outlasts_flush = event && has_flag(event.get(), GST_EVENT_TYPE_STICKY) &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_EOS;
     if (outlasts_flush) gst_pad_store_sticky_event(src_, event.get());

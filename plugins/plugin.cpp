@@ -15,8 +15,10 @@ bool register_elements(GstPlugin* plugin) {
 
 }  // namespace fovea::gst
 
+static gboolean init_plugin(GstPlugin* plugin) {
+  return fovea::gst::register_elements(plugin);
+}
+
 #define PACKAGE "fovea"
-GST_PLUGIN_DEFINE(
-    GST_VERSION_MAJOR, GST_VERSION_MINOR, fovea, "Video analytics",
-    [](GstPlugin* plugin) -> gboolean { return fovea::gst::register_elements(plugin); }, FOVEA_VERSION, "Apache 2.0",
-    "Fovea", "Unknown package origin")
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, fovea, "Video analytics", init_plugin, FOVEA_VERSION,
+                  "Apache 2.0", "Fovea", "Unknown package origin")

@@ -103,7 +103,7 @@ class Src final : public Element {
   }
 
   GstEvent* follow(GstEvent* event) {
-    if (GST_EVENT_IS_SERIALIZED(event)) stream_.follow(event);
+    if (has_flag(event, GST_EVENT_TYPE_SERIALIZED)) stream_.follow(event);
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) report_losses();
     if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS || pixel_aspect_ == 0) return event;
     const Ref<GstEvent> replaced(event);

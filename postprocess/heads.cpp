@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "postprocess/grids.hpp"
 
@@ -29,8 +30,8 @@ Tail find_tail(const Graph& graph) {
   const auto is_joined = [&](const Graph::Port& port) { return graph.values[port.value].shape.size() == 3; };
   const bool has_joined = std::ranges::any_of(graph.outputs, is_joined);
   std::vector<int> pending;
-  for (auto port = graph.outputs.rbegin(); port != graph.outputs.rend(); ++port) {
-    if (!has_joined || is_joined(*port)) pending.push_back(port->value);
+  for (const auto& port : std::views::reverse(graph.outputs)) {
+    if (!has_joined || is_joined(port)) pending.push_back(port.value);
   }
   Tail tail;
   std::vector<bool> seen(graph.values.size());

@@ -47,7 +47,7 @@ double overlap(const Annotation& found, const Annotation& truth) {
 size_t judge(const Scene& scene, AreaRange range, std::vector<Judged>& judged) {
   auto truths = scene.truths;
   const auto counts = [&](const Annotation* truth) { return !truth->crowd && range.holds(truth->area); };
-  const size_t counted = std::stable_partition(truths.begin(), truths.end(), counts) - truths.begin();
+  const size_t counted = truths.size() - std::ranges::stable_partition(truths, counts).size();
   std::vector<std::array<bool, overlap_count>> taken(truths.size());
   std::vector<double> overlaps(truths.size());
   for (size_t rank = 0; rank < scene.found.size(); ++rank) {

@@ -110,6 +110,7 @@ std::map<std::string, Id> match_categories(const GroundTruth& truth, const std::
   }
   if (unmatched.empty()) return categories;
   std::vector<std::string> names;
+  names.reserve(unmatched.size());
   for (const Id id : unmatched) names.push_back(fmt::format("'{}'", truth.categories.at(id)));
   throw ConfigError("the model has no label for {} of the categories ({}); give `labels` with the data set's names",
                     names.size(), fmt::join(std::span(names).first(std::min<size_t>(names.size(), 5)), ", "));

@@ -22,7 +22,7 @@ std::int64_t iso_box_length(std::string_view head) {
 std::int64_t riff_chunk_length(std::string_view head) {
   const auto length = little_endian(head, 4, 4);
   // A writer that cannot seek back leaves all ones.
-  return head.starts_with("RIFF") && length != 0xffffffff ? length + 8 : 0;
+  return head.starts_with("RIFF") && length != 0xffffffffLL ? length + 8 : 0;
 }
 
 std::int64_t matroska_element_length(std::string_view head) {

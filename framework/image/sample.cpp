@@ -170,6 +170,7 @@ void sample(const Image& image, const View& view, const PixelFormat& format, con
 
   std::vector<ComponentScaler> scalers;
   const size_t count = image.colour.space == Colour::Space::gray ? 1 : 3;
+  scalers.reserve(count);
   for (size_t c = 0; c < count; ++c) scalers.emplace_back(image, image.components[c], along, across);
 
   const ColourMap colours = colour_map(image.colour, format);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "framework/model/input_shape.hpp"
 #include "framework/model/recognise.hpp"
 #include "framework/model/rewrite_check.hpp"
 #include "framework/support/error.hpp"
@@ -84,7 +83,7 @@ Model::Model(const Settings& settings, Families families)
       class_count_(family_.count_classes(graph_.output_tensors(), recipe_)),
       shape_choice_(settings.text("shape")),
       plan_{.input = graph_.input_size},
-      step_(size_step),
+
       scheduler_(Scheduler::of(file_.backend())) {
   plan_rewrites(settings);
   check_size();

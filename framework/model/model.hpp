@@ -9,6 +9,7 @@
 
 #include "framework/model/engine.hpp"
 #include "framework/model/family.hpp"
+#include "framework/model/input_shape.hpp"
 #include "framework/model/store.hpp"
 
 namespace fovea {
@@ -62,7 +63,7 @@ class Model {
   std::string shape_choice_;
   Plan plan_;
   Verdict verdict_;
-  int step_;  // input sides are multiples of it
+  int step_ = size_step;  // input sides are multiples of it
   std::shared_ptr<Scheduler> scheduler_;
   std::mutex mutex_;  // guards engines_
   std::map<Size, Engine> engines_;

@@ -67,6 +67,7 @@ Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data)
 
 std::string shapes_text(const std::vector<Tensor>& tensors) {
   std::vector<std::string> parts;
+  parts.reserve(tensors.size());
   for (const auto& tensor : tensors) parts.push_back(tensor.name + ' ' + shape_text(tensor.shape));
   return fmt::to_string(fmt::join(parts, ", "));
 }

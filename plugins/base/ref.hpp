@@ -24,6 +24,14 @@ struct Unref {
 template <typename T>
 using Ref = std::unique_ptr<T, Unref>;
 
+// GStreamer's macros for these mix two enumerations, which C++20 deprecates.
+inline bool has_flag(GstEvent* event, GstEventTypeFlags flag) {
+  return (gst_event_type_get_flags(GST_EVENT_TYPE(event)) & flag) != 0;
+}
+inline bool is_serialised(GstQuery* query) {
+  return (gst_query_type_get_flags(GST_QUERY_TYPE(query)) & GST_QUERY_TYPE_SERIALIZED) != 0;
+}
+
 // The error in an error or warning message.
 inline Ref<GError> error_of(GstMessage* message) {
   GError* error = nullptr;

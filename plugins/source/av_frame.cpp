@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "framework/support/error.hpp"
 
@@ -75,7 +76,7 @@ Ref<GstBuffer> wrap_picture(const AVFrame& picture, const GstVideoInfo& format) 
   Ref<GstBuffer> buffer(gst_buffer_new());
   std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
   const auto release = [](gpointer held) { av_buffer_unref(std::array{static_cast<AVBufferRef*>(held)}.data()); };
-  for (int plane = 0; plane < static_cast<int>(format.finfo->n_planes); ++plane) {
+  for (int plane = 0; std::cmp_less(plane, format.finfo->n_planes); ++plane) {
     // Cropping moves the start of a plane, so the size runs to the end of its allocation.
     const AVBufferRef* memory = av_frame_get_plane_buffer(&picture, plane);
     const gsize size = memory->data + memory->size - picture.data[plane];

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "framework/image/geometry.hpp"
 #include "framework/support/error.hpp"
@@ -188,7 +189,7 @@ GstFlowReturn H26xDecoder::output(const AVFrame& picture) {
 
 void H26xDecoder::release_before(std::int64_t number) {
   while (Owned<GstVideoCodecFrame> oldest{gst_video_decoder_get_oldest_frame(base_)}) {
-    if (oldest->system_frame_number >= number) break;
+    if (std::cmp_greater_equal(oldest->system_frame_number, number)) break;
     gst_video_decoder_release_frame(base_, oldest.release());
   }
 }

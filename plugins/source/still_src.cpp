@@ -3,6 +3,8 @@
 #include <gst/base/gstpushsrc.h>
 #include <gst/video/video.h>
 
+#include <utility>
+
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 
@@ -61,7 +63,7 @@ class StillSrc final : public Element {
     // Copied, because elements that do not read strides expect rows padded to four bytes.
     frame = gst_buffer_new_allocate(nullptr, info.size, nullptr);
     const Component& rows = image.components[0];
-    for (gsize y = 0; y < static_cast<gsize>(height); ++y) {
+    for (gsize y = 0; std::cmp_less(y, height); ++y) {
       gst_buffer_fill(frame, y * info.stride[0], rows.plane + (y * rows.row_stride), gsize{3} * width);
     }
     GST_BUFFER_PTS(frame) = (next_ - 1) * GST_SECOND;

@@ -79,6 +79,9 @@ def test_unreadable_models_get_one_line(tmp_path, square):
     cut = tmp_path / "cut.onnx"
     cut.write_bytes(graphs.yolox(tmp_path / "m.onnx").read_bytes()[:5000])
     assert "cannot read" in refusal("run", square, "--model", cut)
+    g = graphs.Graph()
+    g.shape[0] = 4
+    assert "batch size of 1" in refusal("run", square, "--model", g.save(tmp_path / "four.onnx", {"o": "images"}))
     assert "export it as .onnx" in refusal("run", square, "--model", square)
     assert "no device 'abacus'" in refusal("run", square, "--model", tmp_path / "m.onnx", "--device", "abacus")
 

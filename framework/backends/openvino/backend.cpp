@@ -74,7 +74,7 @@ class OpenVinoRequest final : public Request {
 
 class OpenVinoNetwork final : public Network {
  public:
-  explicit OpenVinoNetwork(ov::CompiledModel model) : model_(std::move(model)) {}
+  explicit OpenVinoNetwork(const ov::CompiledModel& model) : model_(model) {}
 
   std::unique_ptr<Request> create_request() override { return std::make_unique<OpenVinoRequest>(model_); }
   void save(std::ostream& out) override { model_.export_model(out); }

@@ -5,6 +5,7 @@
 #include <map>
 #include <openvino/frontend/manager.hpp>
 #include <openvino/op/constant.hpp>
+#include <ranges>
 
 #include "framework/config/yaml.hpp"
 #include "framework/support/error.hpp"
@@ -33,18 +34,18 @@ std::vector<float> distinct_numbers(const ov::op::v0::Constant& constant) {
   if (!constant.get_element_type().is_real() || shape.size() != 5 || ov::shape_size(shape) == 0) return {};
   auto numbers = constant.cast_vector<float>();
   size_t inner = 1;
-  for (auto side = shape.rbegin(); side != shape.rend(); ++side) {
+  for (const size_t side : std::views::reverse(shape)) {
     std::vector<float> first;
     bool repeats = true;
     for (size_t i = 0; i < numbers.size() && repeats; ++i) {
-      const size_t index = i / inner % *side;
+      const size_t index = i / inner % side;
       if (index == 0) first.push_back(numbers[i]);
       repeats = numbers[i] == numbers[i - (index * inner)];
     }
     if (repeats) {
       numbers = std::move(first);
     } else {
-      inner *= *side;
+      inner *= side;
     }
   }
   return numbers.size() <= most_numbers ? numbers : std::vector<float>{};
@@ -102,14 +103,11 @@ std::string port_name(const ov::Output<const ov::Node>& port) {
 void ReadModel::resize(Size wanted) {
   const ov::PartialShape shape = channels_last ? ov::PartialShape{1, wanted.height, wanted.width, 3}
                                                : ov::PartialShape{1, 3, wanted.height, wanted.width};
-  const auto& input = model->get_parameters()[0];
-  if (!input->get_partial_shape()[0].compatible(1)) {
-    model->reshape(shape);  // this also mends reshapes that have the batch size baked in
-  } else if (input->get_partial_shape() != shape) {
-    input->set_partial_shape(shape);
-    model->validate_nodes_and_infer_types();
-  }
   size = wanted;
+  const auto& input = model->get_parameters()[0];
+  if (input->get_partial_shape() == shape) return;
+  input->set_partial_shape(shape);
+  model->validate_nodes_and_infer_types();
 }
 
 ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
@@ -129,6 +127,10 @@ ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
   if (shape.size() != 4 || (shape[1] != 3 && shape[3] != 3) || !(type.is_real() || type == ov::element::u8)) {
     throw ConfigError("{} takes {} {}, not a float or uint8 picture with three channels", file.string(),
                       type.get_type_name(), shape_text(shape));
+  }
+  if (shape[0] > 1) {
+    throw ConfigError("{} takes {} pictures at once; export it with a batch size of 1, or a free one", file.string(),
+                      shape[0]);
   }
   read.channels_last = shape[1] != 3;
   const auto height = static_cast<int>(shape[read.channels_last ? 1 : 2]);

@@ -1,5 +1,7 @@
 #include "framework/backends/openvino/silu_kernel.hpp"
 
+#include <numbers>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "framework/backends/openvino/silu_kernel.cpp"
 #include <hwy/foreach_target.h>
@@ -14,14 +16,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <typename D, typename V>
 HWY_INLINE V silu(D d, V x) {
   const hn::RebindToSigned<D> ints;
-  const auto minus_log2e = hn::Set(d, -1.44269504F);
+  const auto minus_log2e = hn::Set(d, -std::numbers::log2e_v<float>);
   const auto rounder = hn::Set(d, 12582912.0F);  // 1.5 * 2^23: adding it leaves n in the low bits
   const auto bounded = hn::Clamp(x, hn::Set(d, -40.0F), hn::Set(d, 40.0F));
   const auto shifted = hn::MulAdd(bounded, minus_log2e, rounder);
   const auto f = hn::MulSub(bounded, minus_log2e, hn::Sub(shifted, rounder));
   auto power = hn::MulAdd(hn::Set(d, 0.00957010F), f, hn::Set(d, 0.05591786F));
   power = hn::MulAdd(power, f, hn::Set(d, 0.24024745F));
-  power = hn::MulAdd(power, f, hn::Set(d, 0.69312181F));
+  power = hn::MulAdd(power, f, hn::Set(d, 0.69312181F));  // NOLINT(modernize-use-std-numbers): fitted, not ln 2
   power = hn::MulAdd(power, f, hn::Set(d, 0.99999926F));
   const auto exponential = hn::Add(hn::BitCast(ints, power), hn::ShiftLeft<23>(hn::BitCast(ints, shifted)));
   return hn::Div(x, hn::Add(hn::BitCast(d, exponential), hn::Set(d, 1.0F)));
