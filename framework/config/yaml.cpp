@@ -43,9 +43,17 @@ bool takes_list(Kind kind) {
 }  // namespace
 
 YamlFile::YamlFile(fs::path path) : path_(std::move(path)) {
+  const auto text = read_file(path_, largest_file);
   try {
-    root_ = YAML::Load(read_file(path_, largest_file));
+    root_ = YAML::Load(text);
   } catch (const YAML::Exception& error) {
+    // The parser trips over these some way further on, and nobody can see them.
+    for (const auto& [bytes, name] : {std::pair{"\t", "a tab"}, {"\xc2\xa0", "a no-break space"}}) {
+      if (const size_t at = text.find(bytes); at != std::string::npos) {
+        throw ConfigError("{}:{}: not valid YAML: this line has {}; use plain spaces", path_.string(),
+                          1 + std::ranges::count(text.substr(0, at), '\n'), name);
+      }
+    }
     throw ConfigError("{}:{}: not valid YAML: {}", path_.string(), error.mark.line + 1, error.msg);
   }
 }

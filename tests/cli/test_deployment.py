@@ -68,7 +68,7 @@ def test_flags_are_shorthand_for_a_deployment(site, tmp_path_factory):
         ("  second:", "  red:", "site.yaml:5: 'red' is given twice"),
         ("version: 1", "version: 2", "site.yaml:1: this Fovea reads version 1 only"),
         ("uri: yard.png, ", "", "site.yaml:11: 'yard' has no `uri`"),
-        ("  - infer: red", "\t- infer: red", "site.yaml:7: "),
+        ("  - infer: red", "\t- infer: red", "site.yaml:7: not valid YAML: this line has a tab"),
     ],
 )
 def test_mistakes_are_named_with_their_line(site, right, wrong, message):
