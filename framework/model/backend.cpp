@@ -41,14 +41,14 @@ Backend* open_module(const std::string& name, const std::string& device) {
 
 }  // namespace
 
-Backend& find_backend(const fs::path& file, const std::string& device) {
+std::shared_ptr<Backend> find_backend(const fs::path& file, const std::string& device) {
   static std::mutex mutex;
-  // Never destroyed: vendor libraries do not survive being used during the destruction of statics.
-  static auto& opened = *new std::map<std::pair<std::string, std::string>, Backend*>;
+  static std::map<std::pair<std::string, std::string>, std::weak_ptr<Backend>> opened;
   const std::scoped_lock lock(mutex);
   const std::pair key{module_for(file), lower_case(device)};
-  if (!opened.contains(key)) opened.emplace(key, open_module(key.first, key.second));
-  return *opened.at(key);
+  auto backend = opened[key].lock();
+  if (!backend) opened[key] = backend = std::shared_ptr<Backend>(open_module(key.first, key.second));
+  return backend;
 }
 
 }  // namespace fovea

@@ -57,8 +57,9 @@ class Backend {
   virtual std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) = 0;
 };
 
-// The back end that runs `file` on `device`. Its module is opened on first use and stays for the life of the process.
-Backend& find_backend(const fs::path& file, const std::string& device);
+// The back end that runs `file` on `device`. Its module is opened on first use. The back end ends with its
+// last user, so that its library's threads are gone before the process exits.
+std::shared_ptr<Backend> find_backend(const fs::path& file, const std::string& device);
 
 // What a back end's module, libfovea-NAME.so, exports. The caller owns the result.
 extern "C" Backend* fovea_create_backend(const std::string& device);

@@ -91,7 +91,7 @@ ModelFile::ModelFile(fs::path path, const std::string& device)
   const auto bytes = read_file(path_, largest_model);
   if (bytes.empty()) throw ConfigError("the model {} is empty", path_.string());
   digest_ = sha256(bytes);
-  key_ = fmt::format("{} {} {} {} {}", FOVEA_VERSION, cache_format, backend_.identity(), digest_,
+  key_ = fmt::format("{} {} {} {} {}", FOVEA_VERSION, cache_format, backend_->identity(), digest_,
                      other_files_state(path_, bytes));
 }
 
@@ -100,7 +100,7 @@ fs::path ModelFile::entry(const std::string& subject, const char* ending) const 
 }
 
 Graph ModelFile::graph() const {
-  return cached_value<Graph>(entry("", ".graph"), [&] { return backend_.describe(path_, probe_size); });
+  return cached_value<Graph>(entry("", ".graph"), [&] { return backend_->describe(path_, probe_size); });
 }
 
 Verdict ModelFile::verdict(const std::string& question, const std::function<Verdict()>& check) const {
@@ -111,7 +111,7 @@ std::unique_ptr<Network> ModelFile::network(const Plan& plan) const {
   const auto subject = nlohmann::json::to_cbor(plan);
   return through_cache(
       entry({subject.begin(), subject.end()}, ".network"),
-      [&](std::istream& file) { return backend_.load(file, plan); }, [&] { return backend_.compile(path_, plan); },
+      [&](std::istream& file) { return backend_->load(file, plan); }, [&] { return backend_->compile(path_, plan); },
       [](const std::unique_ptr<Network>& network, std::ostream& file) { network->save(file); });
 }
 

@@ -23,7 +23,7 @@ class ModelFile {
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const std::string& digest() const { return digest_; }
-  [[nodiscard]] Backend& backend() const { return backend_; }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
 
   [[nodiscard]] Graph graph() const;
   // Calls `check` unless its answer to `question` is in the cache.
@@ -34,7 +34,7 @@ class ModelFile {
   [[nodiscard]] fs::path entry(const std::string& subject, const char* ending) const;
 
   fs::path path_;
-  Backend& backend_;
+  std::shared_ptr<Backend> backend_;
   std::string digest_;
   std::string key_;
 };
