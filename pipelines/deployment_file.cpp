@@ -50,6 +50,7 @@ class Reader {
       deployment_.outputs.push_back({output.key, read_settings(output, output_kinds().at(output.key)->keys)});
     }
     if (deployment_.sources.empty()) throw ConfigError("{}: there are no `sources`", file_.place(file_.root()));
+    if (deployment_.models.empty()) throw ConfigError("{}: there are no `models`", file_.place(file_.root()));
     return std::move(deployment_);
   }
 
@@ -99,7 +100,7 @@ class Reader {
   void read_source(const Member& section) {
     Deployment::Source source{section.key, read_settings(section, source_section_keys(), "stages")};
     for (const auto& member : file_.members(section.value.IsMap() ? section.value : YAML::Node())) {
-      if (member.key == "stages") source.stages = read_stages(member.value);
+      if (member.key == "stages" && !member.value.IsNull()) source.stages = read_stages(member.value);
     }
     deployment_.sources.push_back(std::move(source));
   }

@@ -27,17 +27,27 @@ void raise_on(GSource* source, GMainContext* context, bool& flag) {
   g_source_unref(source);
 }
 
+// Adds the file and line of a deployment to the mistakes that `action` finds.
+template <typename Action>
+void placing_errors(const std::string& origin, const Action& action) {
+  try {
+    action();
+  } catch (const ConfigError& error) {
+    if (origin.find(':') == std::string::npos) throw;
+    throw ConfigError("{}: {}", origin, error.what());
+  }
+}
+
 }  // namespace
 
 Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
-  for (const auto& source : deployment_.sources) gst::source_path(source.settings);
   for (const auto& source : deployment_.sources) {
-    for (const auto& stage : deployment_.stages_of(source)) {
-      if (models_.contains(stage.model)) continue;
-      const Settings& settings = deployment_.models.at(stage.model);
-      models_[stage.model] = Model::open(settings, all_families());
-      const Detector checks_classes(*models_[stage.model], settings);
-    }
+    placing_errors(source.settings.origin("uri"), [&] { gst::source_path(source.settings); });
+  }
+  for (const auto& entry : deployment_.models) {
+    const Settings& settings = entry.second;
+    placing_errors(settings.origin("file"), [&] { models_[entry.first] = Model::open(settings, all_families()); });
+    const Detector checks_classes(*models_[entry.first], settings);
   }
   check_outputs();
 }

@@ -32,7 +32,6 @@ class Runner {
   // Checks the sources and outputs and loads the models, but starts nothing. Throws ConfigError for a mistake.
   explicit Runner(Deployment deployment);
 
-  // The models that some source uses.
   [[nodiscard]] const std::map<std::string, std::shared_ptr<Model>>& models() const { return models_; }
 
   // Blocks until every stream has ended. However it ends, frames that were read reach the outputs.

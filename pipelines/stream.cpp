@@ -14,6 +14,11 @@ Settings named(const Deployment::Source& source) {
   return settings;
 }
 
+bool tells_of_damage(const GError& warning) {
+  return warning.domain == GST_STREAM_ERROR &&
+         (warning.code == GST_STREAM_ERROR_DECODE || warning.code == GST_STREAM_ERROR_DEMUX);
+}
+
 // Caps are settled when frames flow; comparing long lists of formats for every link would only slow the start.
 void link(GstElement* from, const char* pad, GstElement* to) {
   gst_element_link_pads_full(from, pad, to, "sink", GST_PAD_LINK_CHECK_NOTHING);
@@ -88,9 +93,8 @@ void Stream::handle(GstMessage* message) {
       GST_MESSAGE_SRC(message) == GST_OBJECT(source_) ? finish() : end();
       break;
     case GST_MESSAGE_WARNING:
-      if (const auto warning = gst::error_of(message);
-          g_error_matches(warning.get(), GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE) && !std::exchange(warned_, true)) {
-        observer_.warning(name_ + ": some frames are damaged");
+      if (const auto warning = gst::error_of(message); tells_of_damage(*warning) && !std::exchange(warned_, true)) {
+        observer_.warning(name_ + ": some frames are damaged or missing");
       }
       break;
     case GST_MESSAGE_EOS:

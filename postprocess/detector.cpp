@@ -10,6 +10,8 @@
 namespace fovea {
 namespace {
 
+constexpr float highest_score = 1.05F;  // a quantised 1 may be a step above it
+
 // By label, which several classes may share, or else by number.
 std::vector<int> find_classes(const Settings& settings, const Model& model) {
   const auto& labels = model.recipe().labels;
@@ -56,6 +58,13 @@ Detector::Detector(const Model& model, const Settings& settings)
 
 std::vector<Object> Detector::objects(const Job& job) const {
   auto objects = family_.decode(job.outputs(), recipe_, threshold_);
+  for (const auto& object : objects) {
+    if (object.score <= highest_score) continue;
+    throw ConfigError(
+        "the model gives a score of {:g}, so it is not read rightly as {}; check `family`, `activation` and "
+        "`keypoint_shape`",
+        object.score, family_.name());
+  }
   if (!classes_.empty()) {
     std::erase_if(objects, [&](const Object& object) { return std::ranges::count(classes_, object.class_id) == 0; });
   }

@@ -28,7 +28,11 @@ void describe_ultralytics(const Graph& graph, Settings& recipe) {
   recipe.set("input.fit", "letterbox", origin);
   recipe.set("input.align", "center", origin);
   recipe.set("input.pad", "114", origin);
-  if (graph.meta("format") == ".tflite") recipe.set("boxes", "fractions", assumed);
+  if (graph.meta("format") == ".tflite") {
+    recipe.set("boxes", "fractions", assumed);
+  } else if (graph.tensor(graph.outputs.at(0)).rank() == 3) {
+    recipe.set("boxes", "pixels", origin);
+  }
   if (!has_metadata) return;
 
   recipe.set("labels", list_text(read_items(graph, "names")), from_metadata);

@@ -108,6 +108,15 @@ class Yolov8 final : public Family {
   }
 
   void describe(const Graph& graph, const Settings& /*stated*/, Settings& recipe) const override {
+    // A third head holds mask weights if there are prototypes for them, and otherwise keypoints.
+    const Tail tail = find_tail(graph);
+    const auto outputs = graph.output_tensors();
+    const auto has_points = [](const auto& heads) { return heads.size() == 3 && heads[2].channels > 1; };
+    if (tail.each_level(has_points) && find_joined(outputs).mask_fields == 0) {
+      const auto fields = tail.heads.begin()->second[2].channels;
+      const int values = fields % 3 == 0 ? 3 : 1;
+      recipe.set("keypoint_shape", list_text({std::to_string(fields / values), std::to_string(values)}), from_graph);
+    }
     describe_ultralytics(graph, recipe);
     describe_activation(graph, recipe);
   }

@@ -45,7 +45,11 @@ bool takes_list(Kind kind) {
 YamlFile::YamlFile(fs::path path) : path_(std::move(path)) {
   const auto text = read_file(path_, largest_file);
   try {
-    root_ = YAML::Load(text);
+    for (const auto& document : YAML::LoadAll(text)) {
+      if (document.IsNull()) continue;
+      if (!root_.IsNull()) throw ConfigError("{}: a second document starts here; remove the '---'", place(document));
+      root_.reset(document);
+    }
   } catch (const YAML::Exception& error) {
     // The parser trips over these some way further on, and nobody can see them.
     for (const auto& [bytes, name] : {std::pair{"\t", "a tab"}, {"\xc2\xa0", "a no-break space"}}) {

@@ -36,17 +36,18 @@ std::int64_t matroska_element_length(std::string_view head) {
 
 }  // namespace
 
-bool is_truncated_container(const fs::path& path) {
+Completeness check_container(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   const auto size = static_cast<std::int64_t>(fs::file_size(path));
   std::string head(16, '\0');
-  for (std::int64_t at = 0; file.seekg(at).read(head.data(), std::ssize(head));) {
+  std::int64_t at = 0;
+  while (file.seekg(at).read(head.data(), std::ssize(head))) {
     const auto length = std::max({iso_box_length(head), riff_chunk_length(head), matroska_element_length(head)});
-    if (length > size - at) return true;
+    if (length > size - at) return Completeness::truncated;
     if (length <= 0) break;
     at += length;
   }
-  return false;
+  return at > 0 ? Completeness::whole : Completeness::unknown;
 }
 
 }  // namespace fovea

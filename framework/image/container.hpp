@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
+
 #include "framework/support/files.hpp"
 
 namespace fovea {
 
-// Whether an MP4, QuickTime, AVI or Matroska file is shorter than its own headers say. Demuxers end such a file as if
-// it were whole. Other formats state no length, and give false.
-bool is_truncated_container(const fs::path& path);
+enum class Completeness : std::uint8_t { unknown, whole, truncated };
+
+// Compares an MP4, QuickTime, AVI or Matroska file with the length that its own headers state. Demuxers end a
+// truncated one as if it were whole. Other formats state no length.
+Completeness check_container(const fs::path& path);
 
 }  // namespace fovea

@@ -1,5 +1,6 @@
 #include "framework/model/labels.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "framework/config/yaml.hpp"
@@ -12,9 +13,13 @@ namespace {
 
 constexpr std::uintmax_t largest_file = 10'000'000;
 
-std::vector<std::string> read_lines(const fs::path& path) {
+std::vector<std::string> read_lines(const fs::path& path, BlankLines blanks) {
   auto text = read_file(path, largest_file);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  const auto line_count = std::ranges::count(text.substr(0, text.find_last_not_of(" \t\r\n") + 1), '\n') + 1;
+  if (blanks == BlankLines::refuse && line_count > std::ssize(split(text, "\r\n"))) {
+    throw ConfigError("{} has blank lines, which may or may not be classes; name them or remove them", path.string());
+  }
   try {
     if (nlohmann::json(text).dump().find("\\u0000") == std::string::npos) return split(text, "\r\n");
   } catch (const nlohmann::json::type_error&) {  // NOLINT(bugprone-empty-catch): reported below
@@ -33,7 +38,7 @@ std::vector<std::string> read_names(const fs::path& path, const Keys& keys) {
 
 }  // namespace
 
-std::vector<std::string> read_labels(const Settings& recipe) {
+std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks) {
   const auto& text = recipe.text("labels");
   fs::path path = text;
   const auto ending = lower_case(path.extension().string());
@@ -46,7 +51,7 @@ std::vector<std::string> read_labels(const Settings& recipe) {
       !fs::exists(path, too_long) && fs::exists(shipped, too_long)) {
     path = shipped;
   }
-  auto labels = ending == ".yaml" || ending == ".yml" ? read_names(path, recipe.keys()) : read_lines(path);
+  auto labels = ending == ".yaml" || ending == ".yml" ? read_names(path, recipe.keys()) : read_lines(path, blanks);
   if (labels.empty()) throw ConfigError("{} holds no labels", path.string());
   return labels;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "framework/model/labels.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
@@ -36,14 +37,15 @@ Settings complete_recipe(const std::string& name, const Graph& graph, const Sett
     entries.set("input.size", fmt::format("{}x{}", graph.input_size.width, graph.input_size.height),
                 graph.free_size ? assumed : from_graph);
     family.describe(graph, stated, entries);
+    entries.overlay(stated);
     if (graph.tensor(graph.input).type == ElementType::u8) {
       for (const char* key : {"input.scale", "input.std"}) entries.set(key, "1", from_graph);
       entries.set("input.mean", "0", from_graph);
     }
-    entries.overlay(stated);
 
     const Recipe recipe(entries);
     const auto classes = family.count_classes(graph.output_tensors(), recipe);
+    if (!classes) read_labels(entries, BlankLines::refuse);
     if (recipe.labels.empty()) {
       if (classes == coco_classes) entries.set("labels", "coco80.txt", assumed);
     } else if (classes && *classes != std::ssize(recipe.labels)) {

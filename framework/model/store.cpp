@@ -1,5 +1,7 @@
 #include "framework/model/store.hpp"
 
+#include <algorithm>
+
 #include "framework/config/yaml.hpp"
 #include "framework/model/hugging_face.hpp"
 #include "framework/model/recipe.hpp"
@@ -55,11 +57,17 @@ fs::path fetch(const Settings& known) {
   return cached;
 }
 
+// site.yaml may well stand beside site.onnx.
+bool is_deployment(const fs::path& path) {
+  const YamlFile file(path);
+  return std::ranges::count(file.members(file.root()), "sources", &YamlFile::Member::key) > 0;
+}
+
 fs::path find_recipe_beside(const fs::path& model) {
   fs::path found;
   for (const char* ending : {".yaml", ".yml"}) {
     for (const auto& path : {fs::path(model).replace_extension(ending), fs::path(model).concat(ending)}) {
-      if (!fs::exists(path)) continue;
+      if (!fs::exists(path) || is_deployment(path)) continue;
       if (!found.empty()) throw ConfigError("{} and {} are both recipes; remove one", found.string(), path.string());
       found = path;
     }

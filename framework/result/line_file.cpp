@@ -3,13 +3,40 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <map>
 #include <utility>
 
 #include "framework/support/error.hpp"
 #include "framework/support/files.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
+
+namespace {
+
+// Such as /dev/stdout, which may lead to a file that the shell has opened for appending.
+bool is_stream(const std::string& path) {
+  return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
+}
+
+// `fovea run --json *.mp4` must not cost the user a video.
+bool holds_something_else(const fs::path& path) {
+  const auto ending = lower_case(path.extension().string());
+  if (!fs::is_regular_file(path) || ending.find("json") != std::string::npos) return false;
+  const int first = std::ifstream(path).peek();
+  return first != '{' && first != EOF;
+}
+
+int open_for_lines(const std::string& path) {
+  if (path == "-") return dup(STDOUT_FILENO);
+  if (!is_stream(path) && holds_something_else(path)) {
+    throw ConfigError("{} exists and does not hold results; remove it or choose another name", path);
+  }
+  return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+}
+
+}  // namespace
 
 std::shared_ptr<LineFile> LineFile::open(const std::string& path) {
   static std::mutex mutex;
@@ -25,10 +52,9 @@ std::shared_ptr<LineFile> LineFile::open(const std::string& path) {
 }
 
 LineFile::LineFile(const std::string& path)
-    : name_(path == "-" ? "standard output" : path),
-      descriptor_(path == "-" ? dup(STDOUT_FILENO) : ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
+    : name_(path == "-" ? "standard output" : path), descriptor_(open_for_lines(path)) {
   if (descriptor_ < 0) throw ConfigError("cannot write {}: {}", name_, last_error());
-  stale_ = path != "-" && fs::is_regular_file(path);
+  stale_ = !is_stream(path) && fs::is_regular_file(path);
 }
 
 LineFile::~LineFile() {

@@ -11,7 +11,8 @@ namespace fovea {
 class LineFile {
  public:
   // "-" is standard output. All who open one file share it for as long as any of them holds it.
-  // The file keeps what it had until the first write. Throws ConfigError if it cannot be written.
+  // The file keeps what it had until the first write. Throws ConfigError if it cannot be written, or if it
+  // exists and neither its name nor its first byte says JSON.
   static std::shared_ptr<LineFile> open(const std::string& path);
 
   explicit LineFile(const std::string& path);

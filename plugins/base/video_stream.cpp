@@ -117,6 +117,9 @@ FrameResult& VideoStream::result_on(GstBuffer* buffer) {
 }
 
 FrameResult VideoStream::upright_result(GstBuffer* buffer) {
+  if (find_meta<JobsMeta>(buffer) != nullptr) {
+    throw ConfigError("the frames carry model outputs that nothing has decoded; put foveapostprocess after foveainfer");
+  }
   const auto* found = find_meta<ResultMeta>(buffer);
   ResultMeta meta = found != nullptr ? *found : ResultMeta{next_result(buffer)};
   import_detections(buffer, meta);

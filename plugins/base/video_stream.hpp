@@ -27,6 +27,7 @@ class VideoStream {
   FrameResult& result_on(GstBuffer* buffer);
 
   // The buffer's result as outputs give it: in the upright frame, and with other elements' standard detections.
+  // Throws if outputs were left undecoded, since the frame would pass for an empty one.
   FrameResult upright_result(GstBuffer* buffer);
 
  private:

@@ -23,7 +23,10 @@ GstVideoFormat to_format(int pixel_format) {
       {AV_PIX_FMT_YUV422P10LE, GST_VIDEO_FORMAT_I422_10LE}, {AV_PIX_FMT_YUV422P12LE, GST_VIDEO_FORMAT_I422_12LE},
       {AV_PIX_FMT_YUV444P10LE, GST_VIDEO_FORMAT_Y444_10LE}, {AV_PIX_FMT_YUV444P12LE, GST_VIDEO_FORMAT_Y444_12LE},
       {AV_PIX_FMT_GBRP10LE, GST_VIDEO_FORMAT_GBR_10LE},     {AV_PIX_FMT_GBRP, GST_VIDEO_FORMAT_GBR},
-      {AV_PIX_FMT_GRAY8, GST_VIDEO_FORMAT_GRAY8},
+      {AV_PIX_FMT_GBRP12LE, GST_VIDEO_FORMAT_GBR_12LE},     {AV_PIX_FMT_GRAY8, GST_VIDEO_FORMAT_GRAY8},
+#if GST_CHECK_VERSION(1, 26, 0)
+      {AV_PIX_FMT_GRAY10LE, GST_VIDEO_FORMAT_GRAY10_LE16},
+#endif
   };
   if (formats.contains(pixel_format)) return formats.at(pixel_format);
   throw Error("its pixel format, {}, is not supported", av_get_pix_fmt_name(static_cast<AVPixelFormat>(pixel_format)));

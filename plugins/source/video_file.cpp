@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "framework/image/container.hpp"
 #include "framework/image/geometry.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
+#include "plugins/base/video.hpp"
 #include "plugins/source/h26x_decoder.hpp"
 
 namespace fovea::gst {
@@ -67,7 +67,7 @@ void connect(GstElement* element, const char* signal, Callback callback, VideoFi
 }  // namespace
 
 VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::function<void(GstPad*)> on_video)
-    : bin_(bin), path_(path), threads_(threads), on_video_(std::move(on_video)) {
+    : bin_(bin), completeness_(check_container(path)), threads_(threads), on_video_(std::move(on_video)) {
   GstElement* reader = add_stock_element(bin.self(), "filesrc", "gstreamer");
   GstElement* decoder = add_stock_element(bin.self(), "decodebin", "gst-plugins-base");
   g_object_set(reader, "location", path.c_str(), nullptr);
@@ -85,7 +85,7 @@ VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::funct
   connect(
       decoder, "no-more-pads",
       [](GstElement*, VideoFile* file) {
-        if (file->video_ == nullptr) file->fail("it has no video track");
+        if (file->video_ == nullptr) file->fail("GStreamer finds no video track in it");
       },
       this);
   connect(
@@ -103,12 +103,12 @@ VideoFile::~VideoFile() {
 
 bool VideoFile::is_truncated() const {
   const Ref<GstPad> decoded(gst_ghost_pad_get_target(GST_GHOST_PAD(video_.load())));
-  return is_truncated_container(path_) || (decoded && ended_on_damage(GST_PAD_PARENT(decoded.get())));
+  return completeness_ == Completeness::truncated || (decoded && ended_on_damage(GST_PAD_PARENT(decoded.get())));
 }
 
 std::string VideoFile::explain(const GError& error) const {
   if (const std::scoped_lock lock(mutex_); !missing_.empty() && video_ == nullptr) return missing_;
-  if (is_truncated_container(path_)) return "the file is truncated";
+  if (completeness_ == Completeness::truncated) return "the file is truncated";
   return fmt::format("{}: {}", video_ != nullptr ? "decoding stopped" : "cannot read it as video", error.message);
 }
 
@@ -145,14 +145,30 @@ void VideoFile::note_undecodable(GstCaps* caps) {
 
 void VideoFile::configure(GstElement* element) const {
   if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "max-threads") == nullptr) return;
-  g_object_set(element, "max-threads",
-               threads_ > 0 ? threads_ : std::clamp(usable_cpus() / open_files, 1, most_threads), nullptr);
+  // Only damage shows that a file with no stated length was cut, and libavcodec's threads lose the report of it.
+  const int most = completeness_ == Completeness::unknown ? 1 : most_threads;
+  g_object_set(element, "max-threads", threads_ > 0 ? threads_ : std::clamp(usable_cpus() / open_files, 1, most),
+               nullptr);
 }
 
 void VideoFile::link(GstPad* pad) {
   const Ref<GstCaps> caps(gst_pad_query_caps(pad, nullptr));
   GstPad* none = nullptr;
-  if (media_type(caps.get()) == "video/x-raw" && video_.compare_exchange_strong(none, pad)) on_video_(pad);
+  if (media_type(caps.get()) != "video/x-raw" || !video_.compare_exchange_strong(none, pad)) return;
+  if (gst_caps_can_intersect(caps.get(), Ref<GstCaps>(sampled_video_caps()).get())) {
+    on_video_(pad);
+    return;
+  }
+  if (g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "format"), "RGB8P") == 0) {
+    fail("its pictures use a palette, which GStreamer's demuxers can lose; convert it to another format");
+    return;
+  }
+  bin_.guard([&] {  // a format that cannot be sampled where it lies, such as v210
+    GstElement* converter = add_stock_element(bin_.self(), "videoconvert", "gst-plugins-base");
+    on_video_(Ref<GstPad>(gst_element_get_static_pad(converter, "src")).get());
+    gst_element_sync_state_with_parent(converter);
+    gst_pad_link(pad, Ref<GstPad>(gst_element_get_static_pad(converter, "sink")).get());
+  });
 }
 
 }  // namespace fovea::gst

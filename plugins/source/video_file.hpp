@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "framework/support/files.hpp"
+#include "framework/image/container.hpp"
 #include "plugins/base/element.hpp"
 
 namespace fovea::gst {
@@ -34,7 +34,7 @@ class VideoFile {
   void fail(const std::string& reason);
 
   Element& bin_;
-  fs::path path_;
+  Completeness completeness_;
   int threads_;
   std::function<void(GstPad*)> on_video_;
   std::atomic<GstPad*> video_ = nullptr;

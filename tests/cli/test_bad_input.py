@@ -41,6 +41,7 @@ UNREADABLE = {
     "noise": (lambda d: write(d / "a.avi", np.random.default_rng(0).bytes(50_000)), 1, "cannot read it as video"),
     "sound": (lambda d: ffmpeg("-f", "lavfi", "-i", "sine=duration=1", d / "a.mp4"), 1, "no video track"),
     "mp4 without its index": (lambda d: cut(noisy_clip(d / "a.mp4")), 1, "truncated"),
+    "palette": (lambda d: noisy_clip(d / "a.avi", "-pix_fmt", "pal8", "-c:v", "rawvideo"), 1, "palette"),
     "cut jpeg": (lambda d: cut(picture(d / "a.jpg")), 1, "truncated"),
     "cut png": (lambda d: cut(picture(d / "a.png")), 1, "truncated"),
     "huge png": (lambda d: huge_still(d / "a.png"), 1, "16385x8, over the limit of 16384"),
@@ -87,6 +88,9 @@ def test_names_stay_text(tmp_path, marker):
 def test_outputs_that_cannot_work_are_refused(tmp_path, marker):
     video = clip(tmp_path / "a.mp4")
     assert "is also a source" in refusal("run", video, "--model", marker, "--json", video)
+    other = clip(tmp_path / "b.mp4")
+    assert "does not hold results" in refusal("run", "--model", marker, "--json", other, video)
+    assert other.read_bytes() == video.read_bytes()
     assert "folder does not exist" in refusal("run", video, "--model", marker, "--json", tmp_path / "no/out.jsonl")
     assert "No space left" in refusal("run", video, "--model", marker, "--json", "/dev/full", code=1)
     assert "threshold: 50 is not from 0 to 1" in refusal("run", video, "--model", marker, "--threshold", 50)

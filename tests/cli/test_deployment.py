@@ -67,6 +67,8 @@ def test_flags_are_shorthand_for_a_deployment(site, tmp_path_factory):
         ("outputs", "ouputs", "site.yaml:12: unknown key 'ouputs'; did you mean 'outputs'?"),
         ("  second:", "  red:", "site.yaml:5: 'red' is given twice"),
         ("version: 1", "version: 2", "site.yaml:1: this Fovea reads version 1 only"),
+        ("gate.mp4", "absent.mp4", "site.yaml:10: cannot read"),
+        ("outputs:", "---\noutputs:", "site.yaml:13: a second document"),
         ("uri: yard.png, ", "", "site.yaml:11: 'yard' has no `uri`"),
         ("  - infer: red", "\t- infer: red", "site.yaml:7: not valid YAML: this line has a tab"),
     ],

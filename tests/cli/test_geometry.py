@@ -47,6 +47,7 @@ def test_padding_has_the_chosen_place_and_value(tmp_path):
         ("a.mp4", (642, 482), ["-pix_fmt", "yuv420p10le", "-c:v", "libx265"]),
         ("a.mkv", (642, 482), ["-pix_fmt", "yuv422p", "-c:v", "ffv1"]),
         ("a.ts", (642, 484), ["-pix_fmt", "yuv420p", "-c:v", "libx264", "-flags", "+ildct"]),
+        ("a.mov", (672, 482), ["-c:v", "v210"]),
         ("a.webm", (642, 482), ["-pix_fmt", "yuv420p"]),
     ],
 )

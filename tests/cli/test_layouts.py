@@ -56,6 +56,13 @@ def test_a_wrong_number_of_labels_names_both_counts(tmp_path, square):
     assert "1 classes, but there are 80 labels" in refusal("run", square, "--model", model, "--labels", "coco80.txt")
 
 
+def test_what_would_be_misread_is_refused(tmp_path, square):
+    model = graphs.stub(tmp_path / "m.onnx", {"o": rows(300, 6, [*CORNERS, 2, 0.9])})
+    assert "a score of 2" in refusal("run", square, "--model", model, code=1)
+    (tmp_path / "labels.txt").write_text("a\n\nc\n")
+    assert "has blank lines" in refusal("run", square, "--model", model, "--labels", tmp_path / "labels.txt")
+
+
 def test_a_class_outside_the_labels_is_reported_by_number(tmp_path, square):
     model = graphs.stub(tmp_path / "m.onnx", {"o": rows(300, 6, [*CORNERS, 0.9, 90])})
     assert run(square, model, "--labels", "a,b")[0]["objects"][0]["label"] == "class 90"

@@ -86,10 +86,11 @@ def test_detectors_need_no_recipe_even_when_retrained(tmp_path, shared, desk, na
     assert "assumed: " in result.stderr and "input.order=" in result.stderr
 
 
-def test_a_pose_model_gives_its_boxes(shared):
-    (frame,) = run(shared / "data/awkward/exif_1.jpg", shared / "models/yolov8_lite_t_face.onnx")
-    (face,) = frame["objects"]
-    assert face["label"] == "face" and overlap(face["box"], [43, 30, 88, 84]) > 0.6
+def test_a_pose_model_gives_its_boxes(tmp_path, shared):
+    original = shared / "models/yolov8_lite_t_face.onnx"
+    for model, label in ((original, "face"), (retrained(original, tmp_path / "best.onnx"), "class 0")):
+        (face,) = run(shared / "data/awkward/exif_1.jpg", model)[0]["objects"]
+        assert face["label"] == label and overlap(face["box"], [43, 30, 88, 84]) > 0.6
 
 
 @pytest.mark.parametrize("name", DETECTORS[:3])

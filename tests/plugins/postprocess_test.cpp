@@ -89,6 +89,7 @@ TEST(Postprocess, KeepsOtherElementsDetectionsOnce) {
 
 TEST(Postprocess, SaysWhatIsMissingOrMismatched) {
   EXPECT_THAT(Pipeline("videotestsrc ! foveapostprocess ! fakesink").run(), HasSubstr("put foveainfer upstream"));
+  EXPECT_THAT(Pipeline("videotestsrc ! " + infer() + " name=last").run(), HasSubstr("put foveapostprocess after"));
   const auto detr = "videotestsrc num-buffers=1 ! foveainfer labels=cat,dog model=" + model("detr");
   EXPECT_THAT(Pipeline(detr + " ! foveayolo ! fakesink").run(), HasSubstr("family detr; use foveapostprocess"));
   Pipeline pipeline(detr + " ! foveapostprocess name=last");
