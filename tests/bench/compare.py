@@ -124,7 +124,10 @@ def compare(name, model, video, frames, systems, rounds, folder):
         fps, cpu_ms = (statistics.median(report[part][key] for report in floor_reports) for key in ("fps", "cpu_ms"))
         print(f"| {part.capitalize()} alone | {fps:.0f} | {cpu_ms:.1f} | | |")
     floor = statistics.median(report["floor_fps"] for report in floor_reports)
-    print(f"| Floor: both | {floor:.0f} | | | |", flush=True)
+    print(f"| Floor: their CPU time on all CPUs | {floor:.0f} | | | |")
+    # Like the systems' own rates, and unlike the floor, this one loses the time that a virtual machine is not run.
+    in_turn = statistics.median(1 / (1 / each["decoding"]["fps"] + 1 / each["engine"]["fps"]) for each in floor_reports)
+    print(f"| One after the other, by the clock | {in_turn:.0f} | | | |", flush=True)
 
     fps = {system: median(taken, "fps") for system, taken in samples.items()}
     speed_up, wanted = fps["Fovea"] / fps["Script"], WORKLOADS[name][2]
