@@ -41,22 +41,20 @@ void placing_errors(const std::string& origin, const Action& action) {
 }  // namespace
 
 Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
+  std::vector<fs::path> inputs;
   for (const auto& source : deployment_.sources) {
-    placing_errors(source.settings.origin("uri"), [&] { gst::source_path(source.settings); });
+    placing_errors(source.settings.origin("uri"), [&] { inputs.push_back(gst::source_path(source.settings)); });
   }
   for (const auto& entry : deployment_.models) {
     const Settings& settings = entry.second;
     placing_errors(settings.origin("file"), [&] { models_[entry.first] = Model::open(settings, all_families()); });
     const Detector checks_classes(*models_[entry.first], settings);
+    inputs.push_back(models_[entry.first]->file().path());
   }
-  check_outputs();
+  check_outputs(std::move(inputs));
 }
 
-void Runner::check_outputs() const {
-  std::vector<fs::path> taken;
-  taken.reserve(deployment_.sources.size());
-  for (const auto& source : deployment_.sources) taken.push_back(gst::source_path(source.settings));
-  for (const auto& [name, model] : models_) taken.push_back(model->file().path());
+void Runner::check_outputs(std::vector<fs::path> taken) const {
   for (const auto& output : deployment_.outputs) {
     const auto& location = output.settings.text("location");
     if (location == "-") continue;

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "framework/model/model.hpp"
 #include "framework/result/result.hpp"
@@ -39,7 +40,8 @@ class Runner {
   Outcome run(const Observer& observer);
 
  private:
-  void check_outputs() const;
+  // `taken` are the files that the run reads.
+  void check_outputs(std::vector<fs::path> taken) const;
 
   Deployment deployment_;
   std::map<std::string, std::shared_ptr<Model>> models_;
