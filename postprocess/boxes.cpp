@@ -31,11 +31,15 @@ Joined find_joined(const Outputs& outputs) {
   return joined;
 }
 
+ObjectnessParts split_with_objectness(const Table& table) {
+  return {table.slice(0, 4), table.slice(4, 1), table.slice(5, table.fields() - 5)};
+}
+
 std::vector<Object> decode_with_objectness(const Table& table, const Affine& to_input, float threshold) {
   std::vector<Object> objects;
-  const Table objectness = table.slice(4, 1);
+  const auto parts = split_with_objectness(table);
   collect_boxes(
-      &objectness, table.slice(5, table.fields() - 5), {Activation::none, threshold},
+      &parts.objectness, parts.classes, {Activation::none, threshold},
       [&](int cell) { return to_input(centred_box(table, cell)); }, objects);
   return objects;
 }

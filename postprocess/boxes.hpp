@@ -57,6 +57,15 @@ struct Joined {
 
 Joined find_joined(const Outputs& outputs);
 
+// The fields of a cell of YOLOv5 or YOLOX.
+struct ObjectnessParts {
+  Table box;
+  Table objectness;
+  Table classes;
+};
+
+ObjectnessParts split_with_objectness(const Table& table);
+
 // Decodes cells of centre, size, objectness and classes, as YOLOv5 and YOLOX give them.
 std::vector<Object> decode_with_objectness(const Table& table, const Affine& to_input, float threshold);
 

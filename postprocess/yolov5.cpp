@@ -145,7 +145,7 @@ class Yolov5 final : public Family {
     const float* anchor = recipe.anchors.data();
     for (const auto& grid : heads.grids()) {
       const Table& table = grid.table;
-      const Table objectness = table.slice(4, 1);
+      const auto parts = split_with_objectness(table);
       const auto box_of = [&](int cell) {
         const auto twice = [&](int field) { return 2 * scores(table.at(cell, field)); };
         const auto centre = [&](int field, int index) {
@@ -154,7 +154,7 @@ class Yolov5 final : public Family {
         return Box::centred(centre(0, cell % table.columns()), centre(1, cell / table.columns()),
                             twice(2) * twice(2) * anchor[0], twice(3) * twice(3) * anchor[1]);
       };
-      collect_boxes(&objectness, table.slice(5, table.fields() - 5), scores, box_of, objects);
+      collect_boxes(&parts.objectness, parts.classes, scores, box_of, objects);
       anchor += 2;
     }
     return objects;

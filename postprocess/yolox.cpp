@@ -8,18 +8,8 @@
 namespace fovea {
 namespace {
 
-struct Parts {
-  Table box;
-  Table objectness;
-  Table classes;
-};
-
-Parts split_fields(const Table& table) {
-  return {table.slice(0, 4), table.slice(4, 1), table.slice(5, table.fields() - 5)};
-}
-
-Parts find_parts(Level level) {
-  if (level.grids.size() == 1) return split_fields(level.grids[0].table);
+ObjectnessParts find_parts(Level level) {
+  if (level.grids.size() == 1) return split_with_objectness(level.grids[0].table);
   return {level.take("boxes", {"box", "reg"}, [](int fields) { return fields == 4; }),
           level.take("objectness", {"obj"}, [](int fields) { return fields == 1; }),
           level.take("classes", {"class", "cls"}, [](int /*fields*/) { return true; })};
@@ -92,7 +82,7 @@ class Yolox final : public Family {
       if (recipe.boxes != BoxUnits::offsets) {
         return decode_with_objectness(*table, to_input_pixels(recipe.boxes, outputs.input), threshold);
       }
-      const Parts parts = split_fields(*table);
+      const auto parts = split_with_objectness(*table);
       const auto strides = strides_for(table->cells(), outputs.input);
       collect_boxes(
           &parts.objectness, parts.classes, {Activation::none, threshold},
@@ -100,7 +90,7 @@ class Yolox final : public Family {
       return objects;
     }
     for (const auto& level : levels(outputs)) {
-      const Parts parts = find_parts(level);
+      const auto parts = find_parts(level);
       collect_boxes(
           &parts.objectness, parts.classes, {recipe.activation, threshold},
           [&](int cell) { return offset_box(parts.box, cell, cell, parts.box.columns(), level.stride); }, objects);
