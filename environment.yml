@@ -32,6 +32,9 @@ dependencies:
   - cli11=2.7
   - libcurl=8
   - openssl=3
+  - simdjson=4
+  - pugixml=1.15
+  - libpng=1.6
   # Tests and lint
   - gtest=1.18
   - python=3.12
@@ -47,3 +50,7 @@ dependencies:
   - pip:
       - openvino==2026.2.1 # the C++ headers; must equal libopenvino's version
       - onnx==1.24.*
+      # The references that results are checked against
+      - onnxruntime==1.32.*
+      - ai-edge-litert==2.4.*
+      - pycocotools==2.0.11

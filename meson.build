@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.3',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false'],
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -27,6 +27,19 @@ subdir('plugins')
 subdir('pipelines')
 subdir('cli')
 subdir('tests')
+
+# The headers for programs and for decoders of their own.
+foreach folder : ['framework', 'postprocess']
+  headers = run_command('find', folder, '-name', '*.hpp', '-not', '-path', '*/backends/*', check: true).stdout().split()
+  install_headers(headers, subdir: 'fovea', preserve_path: true)
+endforeach
+import('pkgconfig').generate(
+  name: 'fovea',
+  description: 'Streaming video analytics',
+  libraries: ['-L${libdir}', '-lfovea-postprocess', '-lfovea'],
+  requires: 'fmt',
+  subdirs: 'fovea',
+)
 
 install_subdir('configs', install_dir: get_option('datadir') / 'fovea')
 install_data('python/export_hf.py', install_dir: get_option('datadir') / 'fovea' / 'python')

@@ -20,7 +20,16 @@ Keys without_file(Keys keys) {
 }
 
 void announce(const Runner& runner) {
-  for (const auto& [name, model] : runner.models()) say(model->summary());
+  for (const auto& [name, model] : runner.models()) {
+    say(model->summary());
+    if (const auto flaw = model->flaw(); !flaw.empty()) say("warning: " + flaw);
+  }
+}
+
+void voice_doubts(const Runner& runner) {
+  for (const auto& [name, model] : runner.models()) {
+    if (const auto doubt = model->doubt(); !doubt.empty()) say(doubt);
+  }
 }
 
 }  // namespace fovea::cli

@@ -24,6 +24,7 @@ Command run_command();
 Command check_command();
 Command inspect_command();
 Command eval_command();
+Command compare_command();
 Command bench_command();
 
 inline constexpr int exit_failed = 1;
@@ -37,5 +38,8 @@ Keys without_file(Keys keys);
 
 // Prints the start-up line of each model.
 void announce(const Runner& runner);
+
+// Prints what looks wrong in the findings of each model.
+void voice_doubts(const Runner& runner);
 
 }  // namespace fovea::cli

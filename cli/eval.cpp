@@ -1,95 +1,119 @@
-#include <fmt/ranges.h>
-
-#include <optional>
+#include <algorithm>
 
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
-#include "framework/accuracy/box_ap.hpp"
+#include "framework/accuracy/log.hpp"
+#include "framework/accuracy/report.hpp"
 #include "framework/support/error.hpp"
 
 namespace fovea::cli {
 namespace {
 
-// Precision and recall need the weak boxes too.
-constexpr std::array<std::pair<const char*, const char*>, 2> scoring_defaults{{{"threshold", "0.01"}, {"iou", "0.65"}}};
+using accuracy::DataSet;
+using accuracy::Score;
 
-// Runs the model on the listed images as `fovea run` would. Empty if some could not be analysed.
-std::optional<std::vector<coco::Annotation>> detect(const coco::GroundTruth& truth, Settings& options) {
-  const fs::path folder = options.text("images");
-  if (!fs::is_directory(folder)) throw ConfigError("--images must name the folder that holds the pictures");
-  std::vector<coco::Id> ids;
+// Precision and recall need the weak boxes too.
+constexpr std::array<std::pair<const char*, const char*>, 2> box_defaults{{{"threshold", "0.01"}, {"iou", "0.65"}}};
+
+Deployment to_deployment(const DataSet& truth, Settings options) {
+  if (truth.folder.empty()) throw ConfigError("--images must name the folder that holds the pictures");
   std::vector<std::string> files;
-  for (const auto& [id, name] : truth.images) {
-    if (!fs::is_regular_file(folder / name))
-      throw ConfigError("image {}, {}, is missing", id, (folder / name).string());
-    ids.push_back(id);
-    files.push_back(name);
+  for (const auto& picture : truth.pictures) {
+    const auto path = truth.folder / picture.file;
+    if (!fs::is_regular_file(path)) throw ConfigError("image {}, {}, is missing", picture.id, path.string());
+    files.push_back(picture.file);
   }
-  if (files.empty()) throw ConfigError("{} lists no images", options.text("coco"));
-  for (const auto& [key, value] : scoring_defaults) options.set(key, options.text(key), options.origin(key));
-  auto deployment = simple_deployment({folder}, options);
-  deployment.sources[0].settings.set("files", list_text(files), options.text("coco"));
-  Runner runner(std::move(deployment));
-  const auto categories = coco::match_categories(truth, runner.models().begin()->second->recipe().labels);
+  if (truth.kind == FindingKind::objects) {
+    for (const auto& [key, value] : box_defaults) options.set(key, options.text(key), options.origin(key));
+  }
+  auto deployment = simple_deployment({truth.folder}, options);
+  deployment.sources[0].settings.set("files", list_text(files), "the labels");
+  return deployment;
+}
+
+// Runs the model on the pictures as `fovea run` would. Returns false if some could not be analysed.
+bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
+  Runner runner(to_deployment(truth, options));
+  const Model& model = *runner.models().begin()->second;
+  if (model.family().finds() != truth.kind) {
+    throw ConfigError("{} gives {}, but the labels are of {}", model.name(), kind_name(model.family().finds()),
+                      kind_name(truth.kind));
+  }
+  accuracy::Lookup(truth).check_labels(model.recipe().labels);
+  if (truth.numbered && model.class_count()) truth.number_as(model.recipe(), *model.class_count());
+  const auto log = accuracy::Log::open(truth.kind, path, &truth);
   announce(runner);
 
-  std::vector<coco::Annotation> results;
   Progress progress;
   auto observer = progress.observer();
   observer.result = [&, count = observer.result](const FrameResult& result) {
     count(result);
-    for (const auto& [box, score, class_id, label] : result.objects) {
-      if (!categories.contains(label)) continue;
-      results.push_back({ids.at(result.frame),
-                         categories.at(label),
-                         {box.left, box.top, box.width(), box.height()},
-                         double{box.width()} * box.height(),
-                         score});
-    }
+    log->add(result);
   };
   const auto outcome = runner.run(observer);
   if (outcome.interrupted) say("stopped before the last image, so there is no score");
-  return outcome.failed || outcome.interrupted ? std::nullopt : std::optional(std::move(results));
+  if (outcome.failed || outcome.interrupted) return false;
+  log->finish();
+  voice_doubts(runner);
+  return true;
 }
 
-void print_figures(const std::vector<coco::Figure>& figures, bool as_json) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : figures) {
-    const auto percent = value < 0 ? "-" : fmt::format("{:.2f}", 100 * value);
-    parts.push_back(as_json ? fmt::format(R"("{}":{})", name, value) : fmt::format("{:<10} {:>6}", name, percent));
+std::vector<Score> score_objects(const DataSet& truth, const Settings& options, const fs::path& log) {
+  const auto [results, has_boxes, has_masks] = accuracy::read_coco_results(log, truth);
+  const bool as_voc = options.has("metric") ? options.text("metric") == "voc" : options.has("voc");
+  std::vector<Score> scores;
+  if (has_boxes) {
+    scores.push_back(as_voc ? accuracy::score_voc(truth, results) : accuracy::score_coco(truth, results, false));
+    if (options.has("report")) scores[0].worst = accuracy::worst_detections(truth, results);
   }
-  as_json ? fmt::print("{{{}}}\n", fmt::join(parts, ",")) : fmt::print("{}\n", fmt::join(parts, "\n"));
+  if (has_masks && !as_voc && std::ranges::any_of(truth.annotations, &accuracy::Annotation::has_mask)) {
+    scores.push_back(accuracy::score_coco(truth, results, true));
+  }
+  if (scores.empty())
+    throw ConfigError("{} has only masks, which these labels or this metric cannot score", log.string());
+  return scores;
+}
+
+std::vector<Score> score(const DataSet& truth, const Settings& options, const fs::path& log) {
+  if (truth.kind == FindingKind::objects) return score_objects(truth, options, log);
+  return {truth.kind == FindingKind::classes ? accuracy::score_top_k(truth, log) : accuracy::score_maps(truth, log)};
 }
 
 int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
-  if (!options.has("coco") || !(options.has("file") || options.has("results"))) {
-    throw ConfigError("give --coco, and either --model with --images, or --results to score (see --help)");
+  auto truth = accuracy::read_data_set(options);
+  if (!truth || !(options.has("file") || options.has("results"))) {
+    throw ConfigError(
+        "give labels (--coco, --voc, --yolo, --class-list or --masks), and --model or --results (see --help)");
   }
-  const auto truth = coco::read_ground_truth(options.text("coco"));
-  const fs::path log = options.text("results");
-  if (std::error_code missing; fs::equivalent(log, options.text("coco"), missing)) {
-    throw ConfigError("--results and --coco name the same file");
+  std::optional<PendingFile> report;
+  if (options.has("report")) report.emplace(replaceable(options.text("report"), accuracy::is_own_report));
+  std::optional<ScratchFolder> scratch;
+  const fs::path log =
+      options.has("results") ? options.text("results") : (scratch.emplace().path() / "results").string();
+  if (options.has("file") && !write_log(*truth, options, log)) return exit_failed;
+
+  const auto scores = score(*truth, options, log);
+  fmt::print("{}", options.flag("json") ? accuracy::scores_json(scores) : accuracy::scores_text(scores));
+  if (report) {
+    report->out() << accuracy::scores_html(scores, *truth,
+                                           fs::path(options.text(options.has("file") ? "file" : "results")).filename());
+    report->commit();
   }
-  const auto results = options.has("file") ? detect(truth, options) : coco::read_results(log, truth);
-  if (!results) return exit_failed;
-  print_figures(coco::score_boxes(truth, *results), options.flag("json"));
-  if (options.has("file") && !log.empty()) coco::write_results(log, *results);
   return 0;
 }
 
 }  // namespace
 
 Command eval_command() {
-  Keys keys =
-      Keys{
-          {"coco", Kind::path, "", "The true boxes, in COCO's JSON"},
-          {"images", Kind::path, "", "The folder that holds the pictures"},
-          {"results", Kind::path, "", "COCO results: written with --model, and scored without it"},
-          {"json", Kind::flag, "false", "Print the figures as JSON, from 0 to 1"},
-      } +
-      model_section_keys();
-  for (const auto& [name, value] : scoring_defaults) std::ranges::find(keys, name, &Key::name)->fallback = value;
-  return {"eval", "Measure a model's box accuracy as COCO does", nullptr, 0, 0, keys, eval};
+  const Keys own{
+      {"results", Kind::path, "", "The log: written with --model, and scored without it"},
+      {"metric", Kind::choice, "", "How boxes are scored; voc for --voc, and otherwise coco", 0, 0, {"coco", "voc"}},
+      {"report", Kind::path, "", "Write an HTML page with curves and the worst pictures"},
+      {"json", Kind::flag, "false", "Print the figures as JSON, from 0 to 1"},
+  };
+  Keys keys = accuracy::data_set_keys() + own + model_section_keys();
+  for (const auto& [name, value] : box_defaults) std::ranges::find(keys, name, &Key::name)->fallback = value;
+  return {"eval", "Measure a model's accuracy on labelled pictures, or score a log", nullptr, 0, 0, keys, eval};
 }
 
 }  // namespace fovea::cli

@@ -3,6 +3,9 @@
 #include <span>
 
 #include "cli/command.hpp"
+#include "framework/model/dump.hpp"
+#include "framework/support/error.hpp"
+#include "pipelines/first_job.hpp"
 #include "postprocess/families.hpp"
 
 namespace fovea::cli {
@@ -31,6 +34,11 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
   settings.overlay(options);
   settings.set("file", operands[0], "command line");
 
+  if (options.has("dump") != (operands.size() == 2))
+    throw ConfigError("--dump and a source, after the model, go together");
+  // The file's own outputs are the ones to compare with another runtime's.
+  if (options.has("dump") && !settings.has("rewrite")) settings.set("rewrite", "false", "--dump");
+
   // The tensors come first, since they are what one needs when the model is not recognised.
   const ModelFile file(locate_model(operands[0]).file, settings.text("device"));
   const Graph graph = file.graph();
@@ -40,7 +48,8 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
   for (const auto& port : graph.outputs) print_tensor("output", graph.tensor(port));
   std::fflush(stdout);
 
-  const Model model(settings, all_families());
+  const auto opened = Model::open(settings, all_families());
+  const Model& model = *opened;
   fmt::print("\nRecipe, and where each part comes from\n");
   print_recipe(model);
   const auto shape = [&](Size frame, Subject subject) {
@@ -50,15 +59,25 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
   fmt::print("\nOn {}\n  {}\n  16:9 video at {}, 4:3 video at {}, a 4:3 still at {}\n", file.backend().device(),
              model.rewrites(), shape({1920, 1080}, Subject::video), shape({640, 480}, Subject::video),
              shape({640, 480}, Subject::still));
+  if (const auto flaw = model.flaw(); !flaw.empty()) say("warning: " + flaw);
+  if (!options.has("dump")) return 0;
+
+  const auto files = dump_tensors(*first_job(operands[1], settings), options.text("dump"));
+  fmt::print("\nSaved\n");
+  for (const auto& saved : files) fmt::print("  {}\n", saved.string());
   return 0;
 }
 
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect", "Show a model's tensors, its recipe, and where each part of that came from",
-          "MODEL",   1,
-          1,         without_file(model_keys()),
+  const Keys own{{"dump", Kind::path, "", "Save the tensors for the source's first frame in this folder"}};
+  return {"inspect",
+          "Show a model's tensors, its recipe, and where each part of that came from",
+          "MODEL_AND_SOURCE",
+          1,
+          2,
+          own + without_file(model_keys()),
           inspect};
 }
 

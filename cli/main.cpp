@@ -44,7 +44,8 @@ void add_options(CLI::App& parser, Settings& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::array commands{run_command(), check_command(), inspect_command(), eval_command(), bench_command()};
+  const std::array commands{run_command(),  check_command(),   inspect_command(),
+                            eval_command(), compare_command(), bench_command()};
   CLI::App app("Fovea finds objects in video.", "fovea");
   app.set_version_flag("--version", FOVEA_VERSION);
   app.require_subcommand(0, 1);
@@ -57,8 +58,7 @@ int dispatch(int argc, char** argv) {
       parser->add_option(command.operands, operands)
           ->expected(command.least_operands, command.most_operands)
           ->allow_extra_args(false)
-          ->multi_option_policy(command.most_operands < 0 ? CLI::MultiOptionPolicy::TakeAll
-                                                          : CLI::MultiOptionPolicy::Throw)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
           ->required(command.least_operands > 0);
     }
     add_options(*parser, options.emplace(command.name, command.options).first->second);
@@ -71,7 +71,10 @@ int dispatch(int argc, char** argv) {
     throw ConfigError("{} (see --help)", error.what());
   }
   for (const auto& command : commands) {
-    if (app.got_subcommand(command.name)) return command.run(operands, options.at(command.name));
+    if (!app.got_subcommand(command.name)) continue;
+    if (command.most_operands >= 0 && std::ssize(operands) > command.most_operands)
+      throw ConfigError("'{}' is one argument too many (see --help)", operands.back());
+    return command.run(operands, options.at(command.name));
   }
   std::fputs(app.help().c_str(), stderr);
   return exit_misused;

@@ -8,6 +8,7 @@ fovea_command = executable(
   'bench.cpp',
   'check.cpp',
   'command.cpp',
+  'compare.cpp',
   'eval.cpp',
   'inspect.cpp',
   'main.cpp',

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "cli/command.hpp"
 
 namespace fovea::cli {
@@ -19,7 +20,14 @@ Runner::Observer Progress::observer() {
 
 void Progress::count(const FrameResult& result) {
   ++frames_;
-  for (const auto& object : result.objects) ++labels_[object.label];
+  for (const auto& object : result.objects) ++tallies_["boxes by label"][object.label];
+  std::string model;
+  for (const auto& each : result.classes) {
+    if (std::exchange(model, each.model) != each.model) ++tallies_["frames by best class"][each.label];
+  }
+  for (const auto& each : result.texts) ++tallies_["texts by model"][each.model];
+  for (const auto& each : result.embeddings) ++tallies_["embeddings by model"][each.model];
+  for (const auto& each : result.maps) ++tallies_["class maps by model"][each.model];
 }
 
 std::string Progress::speed() const {
@@ -37,12 +45,14 @@ void Progress::show() {
 
 void Progress::summarise(bool interrupted) const {
   say((interrupted ? "stopped after " : "") + speed());
-  std::vector<std::pair<std::string, std::int64_t>> counts(labels_.begin(), labels_.end());
-  std::ranges::stable_sort(counts, std::greater(), [](const auto& entry) { return entry.second; });
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [label, count] : counts) parts.push_back(fmt::format("{} {}", label, count));
-  say(parts.empty() ? "no objects found" : fmt::format("boxes by label: {}", fmt::join(parts, ", ")));
+  for (const auto& [title, tally] : tallies_) {
+    std::vector<std::pair<std::string, std::int64_t>> counts(tally.begin(), tally.end());
+    std::ranges::stable_sort(counts, std::greater(), [](const auto& entry) { return entry.second; });
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [label, count] : counts) parts.push_back(fmt::format("{} {}", label, count));
+    say(fmt::format("{}: {}", title, fmt::join(parts, ", ")));
+  }
 }
 
 }  // namespace fovea::cli

@@ -28,7 +28,7 @@ class Progress {
   Clock::time_point started_ = Clock::now();
   Clock::time_point shown_ = started_;
   std::int64_t frames_ = 0;
-  std::map<std::string, std::int64_t> labels_;
+  std::map<std::string, std::map<std::string, std::int64_t>> tallies_;  // by title
 };
 
 }  // namespace fovea::cli

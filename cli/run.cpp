@@ -46,6 +46,7 @@ int run(const std::vector<std::string>& operands, Settings& options) {
   };
   const auto outcome = runner.run(observer);
   if (progress.frames() > 0) progress.summarise(outcome.interrupted);
+  voice_doubts(runner);
   return outcome.failed ? exit_failed : 0;
 }
 

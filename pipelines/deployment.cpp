@@ -9,7 +9,12 @@
 namespace fovea {
 
 const Keys& model_section_keys() {
-  return gst::detect_type().keys;
+  static const Keys keys = [] {
+    Keys all = gst::detect_type().keys;
+    std::erase_if(all, [](const Key& key) { return key.name == "model_name"; });  // it is the section's name
+    return all;
+  }();
+  return keys;
 }
 
 const Keys& source_section_keys() {
@@ -27,8 +32,9 @@ const std::map<std::string, const gst::ElementType*>& output_kinds() {
 }
 
 Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& settings) {
-  Deployment deployment{.stages = {{"detector"}}};
-  deployment.models.emplace("detector", model_section_keys()).first->second.overlay(settings);
+  const std::string model = fs::path(settings.text("file")).stem();
+  Deployment deployment{.stages = {{model}}};
+  deployment.models.emplace(model, model_section_keys()).first->second.overlay(settings);
 
   const auto folder_of = [](const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; };
   const auto is_still_file = [](const std::string& uri) { return is_still(uri) && fs::is_regular_file(uri); };

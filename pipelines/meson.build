@@ -2,6 +2,7 @@ libpipelines = static_library(
   'fovea-pipelines',
   'deployment.cpp',
   'deployment_file.cpp',
+  'first_job.cpp',
   'measure.cpp',
   'runner.cpp',
   'stream.cpp',

@@ -11,7 +11,7 @@
 #include "framework/support/error.hpp"
 #include "pipelines/stream.hpp"
 #include "plugins/elements.hpp"
-#include "postprocess/detector.hpp"
+#include "postprocess/decoder.hpp"
 #include "postprocess/families.hpp"
 
 namespace fovea {
@@ -48,7 +48,7 @@ Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
   for (const auto& entry : deployment_.models) {
     const Settings& settings = entry.second;
     placing_errors(settings.origin("file"), [&] { models_[entry.first] = Model::open(settings, all_families()); });
-    const Detector checks_classes(*models_[entry.first], settings);
+    const Decoder checks_classes(*models_[entry.first], settings);
     inputs.push_back(models_[entry.first]->file().path());
   }
   check_outputs(std::move(inputs));
@@ -74,12 +74,7 @@ void Runner::check_outputs(std::vector<fs::path> taken) const {
 }
 
 Runner::Outcome Runner::run(const Observer& observer) {
-  static const bool registered = (gst_init(nullptr, nullptr), gst::register_elements(nullptr));
-  if (!registered) throw Error("cannot register Fovea's GStreamer elements");
-  // Held here, so that a stream that starts after another has ended adds to the file and does not replace it.
-  std::vector<std::shared_ptr<LineFile>> files;
-  files.reserve(deployment_.outputs.size());
-  for (const auto& output : deployment_.outputs) files.push_back(LineFile::open(output.settings.text("location")));
+  gst::start_gstreamer();
 
   std::mutex mutex;  // lets one observer call run at a time
   Observer serial = observer;

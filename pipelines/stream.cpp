@@ -7,11 +7,13 @@
 namespace fovea {
 namespace {
 
-Settings named(const Deployment::Source& source) {
-  Settings settings(gst::src_type().keys);
-  settings.overlay(source.settings);
-  settings.set("stream", source.name, "deployment");
-  return settings;
+// Adds the element of a section, whose name is the value of `key`.
+GstElement* add_section(GstElement* bin, const gst::ElementType& type, const Settings& section, const char* key,
+                        const std::string& name) {
+  Settings settings(type.keys);
+  settings.overlay(section);
+  settings.set(key, name, "deployment");
+  return gst::add_element(bin, type, settings);
 }
 
 bool tells_of_damage(const GError& warning) {
@@ -31,12 +33,12 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
     : name_(source.name),
       observer_(observer),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
-      source_(gst::add_element(pipeline_.get(), gst::src_type(), named(source))) {
+      source_(add_section(pipeline_.get(), gst::src_type(), source.settings, "stream", source.name)) {
   GstElement* bin = pipeline_.get();
   GstElement* last = source_;
   const auto append = [&](GstElement* element) { link(std::exchange(last, element), "src", element); };
   for (const auto& stage : deployment.stages_of(source)) {
-    append(gst::add_element(bin, gst::detect_type(), deployment.models.at(stage.model)));
+    append(add_section(bin, gst::detect_type(), deployment.models.at(stage.model), "model_name", stage.model));
   }
   append(gst::add_stock_element(bin, "tee", "gstreamer"));
   const auto branch = [&](GstElement* sink) {

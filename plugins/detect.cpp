@@ -2,7 +2,7 @@
 #include "framework/model/model.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
-#include "postprocess/detector.hpp"
+#include "postprocess/decoder.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -35,7 +35,7 @@ const ElementType& detect_type() {
   static const ElementType type{.name = "foveadetect",
                                 .parent = GST_TYPE_BIN,
                                 .category = "Filter/Analyzer/Video",
-                                .description = "Finds objects in each frame",
+                                .description = "Runs a model on each frame and decodes its outputs",
                                 .keys = keys,
                                 .create = ElementType::make<Detect>,
                                 .sink_caps = sampled_video_caps,

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <span>
 #include "framework/result/result.hpp"
 #include "framework/support/files.hpp"
 #include "plugins/base/element.hpp"
@@ -12,12 +13,16 @@ namespace fovea::gst {
 const ElementType& src_type();
 const ElementType& infer_type();
 const ElementType& postprocess_type();
-const ElementType& yolo_type();
+
 const ElementType& detect_type();
 const ElementType& json_sink_type();
+const ElementType& accuracy_sink_type();
 
-// Makes the elements available by name. `plugin` is null in a program that links them.
-bool register_elements(GstPlugin* plugin);
+// foveayolo and its siblings, in postprocess.cpp.
+std::span<const ElementType> family_types();
+
+// For a program that links the elements: initialises GStreamer, once, and makes them available by name.
+void start_gstreamer();
 
 // The file or folder that foveasrc would read with these settings. Throws ConfigError if there is none.
 fs::path source_path(const Settings& settings);

@@ -1,7 +1,7 @@
 // foveainfer runs a model on each frame and attaches the outputs, for foveapostprocess to decode. Frames pass unchanged
 // and in order. A few are in flight at once, so that one stream can fill the device. When that many are waiting, a file
 // blocks; a live stream drops its oldest waiting frame and posts a QoS message. Elements with the same settings share
-// one model.
+// one model. For GStreamer's own decoders it also attaches the outputs as standard tensors.
 #include <algorithm>
 #include <atomic>
 
@@ -11,6 +11,7 @@
 #include "plugins/elements.hpp"
 #include "plugins/frame_queue.hpp"
 #include "plugins/meta/metas.hpp"
+#include "plugins/meta/tensor_export.hpp"
 #include "postprocess/families.hpp"
 
 namespace fovea::gst {
@@ -21,17 +22,23 @@ class Infer final : public Element {
   Infer(GstElement* self, const Keys& keys);
 
   void start() override {
-    model_ = Model::open(settings(), all_families());
+    Settings chosen = settings();
+    const bool exports = chosen.flag("tensors") || wants_tensors(src_);
+    if (exports) chosen.set("rewrite", "false", "tensors");  // other decoders expect the file's own outputs
+    model_ = Model::open(chosen, all_families());
+    if (exports) export_.emplace(*model_);
     queue_ = std::make_unique<FrameQueue>(model_->scheduler());
     stream_ = VideoStream(sink_);
     latency_ = 0;
     processed_ = dropped_ = 0;
     const Ref<GError> info(g_error_new_literal(GST_CORE_ERROR, GST_CORE_ERROR_FAILED, "model loaded"));
     gst_element_post_message(self(), gst_message_new_info(GST_OBJECT(self()), info.get(), model_->summary().c_str()));
+    if (const auto flaw = model_->flaw(); !flaw.empty()) warn(flaw);
   }
 
   void stop() override {
     queue_.reset();
+    export_.reset();
     model_.reset();
   }
 
@@ -49,8 +56,9 @@ class Infer final : public Element {
 
   GstPad* sink_;
   GstPad* src_;
-  std::shared_ptr<Model> model_;  // this and queue_ exist while the pads are active
+  std::shared_ptr<Model> model_;  // this and the next two exist while the pads are active
   std::unique_ptr<FrameQueue> queue_;
+  std::optional<TensorExport> export_;
   VideoStream stream_;  // this and the next two belong to the streaming thread
   guint64 processed_ = 0;
   guint64 dropped_ = 0;
@@ -144,12 +152,31 @@ bool Infer::receive_event(Ref<GstEvent> event) {
     queue_->set_live(live);
     const auto& info = stream_.info();
     capacity_ = info.fps_n > 0 ? gst_util_uint64_scale_int(queue_->depth() * GST_SECOND, info.fps_d, info.fps_n) : 0;
+    if (GstCaps* caps = nullptr; export_) {
+      gst_event_parse_caps(event.get(), &caps);
+      event.reset(gst_event_new_caps(export_->described_in(caps).get()));
+    }
   }
   return queue_->push({.event = std::move(event)});
 }
 
 bool Infer::answer_upstream(GstQuery* query) {
-  if (!is_serialised(query)) return gst_pad_query_default(sink_, GST_OBJECT(self()), query);
+  if (GstCaps* caps = nullptr; GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS && export_) {
+    gst_query_parse_accept_caps(query, &caps);
+    const Ref<GstCaps> readable(gst_pad_get_pad_template_caps(sink_));
+    gst_query_set_accept_caps_result(query,
+                                     gst_caps_can_intersect(caps, readable.get()) &&
+                                         gst_pad_peer_query_accept_caps(src_, export_->described_in(caps).get()));
+    return true;
+  }
+  if (!is_serialised(query)) {
+    const bool answered = gst_pad_query_default(sink_, GST_OBJECT(self()), query);
+    if (GstCaps* caps = nullptr; answered && GST_QUERY_TYPE(query) == GST_QUERY_CAPS) {
+      gst_query_parse_caps_result(query, &caps);
+      gst_query_set_caps_result(query, without_tensors(caps).get());
+    }
+    return answered;
+  }
   if (!queue_->drain() || !gst_pad_peer_query(src_, query)) return false;
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return true;
   // The model must see the picture that the caps describe, and the pool must last for the frames held here.
@@ -228,17 +255,22 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job>
     gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
   }
   frame.reset(gst_buffer_make_writable(frame.release()));
+  if (export_ && !guard([&] { export_->attach(*job, frame.get()); })) return GST_FLOW_ERROR;
   auto* jobs = find_meta<JobsMeta>(frame.get());
-  (jobs != nullptr ? *jobs : add_meta(frame.get(), JobsMeta{})).entries.push_back({std::move(job)});
+  (jobs != nullptr ? *jobs : add_meta(frame.get(), JobsMeta{}))
+      .entries.push_back({std::move(job), {}, export_.has_value()});
   return gst_pad_push(src_, frame.release());
 }
 
 }  // namespace
 
 const ElementType& infer_type() {
+  static const Keys keys =
+      model_keys() +
+      Keys{{"tensors", Kind::flag, "false", "Attach standard tensors even if the caps downstream do not ask for them"}};
   static const ElementType type{
       "foveainfer", GST_TYPE_ELEMENT,         "Filter/Analyzer/Video", "Runs a model on each frame",
-      model_keys(), ElementType::make<Infer>, sampled_video_caps,      sampled_video_caps};
+      keys,         ElementType::make<Infer>, sampled_video_caps,      sampled_video_caps};
   return type;
 }
 

@@ -13,6 +13,7 @@ analytics_args = analytics.found() ? ['-DFOVEA_HAS_ANALYTICS'] : []
 
 libplugin = shared_library(
   'gstfovea',
+  'accuracy_sink.cpp',
   'base/element.cpp',
   'base/result_sink.cpp',
   'base/video.cpp',
@@ -24,6 +25,7 @@ libplugin = shared_library(
   'json_sink.cpp',
   'meta/analytics.cpp',
   'meta/metas.cpp',
+  'meta/tensor_export.cpp',
   'plugin.cpp',
   'postprocess.cpp',
   'source/av_frame.cpp',

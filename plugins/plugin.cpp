@@ -1,16 +1,27 @@
 #include <algorithm>
 
+#include "framework/support/error.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/source/h26x_decoder.hpp"
 
 namespace fovea::gst {
 
+namespace {
+
 bool register_elements(GstPlugin* plugin) {
-  const auto types = {&src_type(),    &infer_type(),     &postprocess_type(), &yolo_type(),
-                      &detect_type(), &json_sink_type(), &h26x_decoder_type()};
+  std::vector types{&src_type(),    &infer_type(),     &postprocess_type(), &accuracy_sink_type(),
+                    &detect_type(), &json_sink_type(), &h26x_decoder_type()};
+  for (const auto& type : family_types()) types.push_back(&type);
   return std::ranges::all_of(types, [&](const ElementType* type) {
     return gst_element_register(plugin, type->name, GST_RANK_NONE, gtype_of(*type)) != FALSE;
   });
+}
+
+}  // namespace
+
+void start_gstreamer() {
+  static const bool registered = (gst_init(nullptr, nullptr), register_elements(nullptr));
+  if (!registered) throw Error("cannot register Fovea's GStreamer elements");
 }
 
 }  // namespace fovea::gst

@@ -31,4 +31,7 @@ native_tests = executable(
   build_by_default: false,
 )
 
-alias_target('test-programs', native_tests, models, backends)
+alias_target('test-programs', native_tests, models, backends, codecs)
+
+# So that lint sees it. The test builds it as a user would.
+shared_module('peaks', '../docs/examples/peaks_decoder.cpp', dependencies: postprocess, build_by_default: false)

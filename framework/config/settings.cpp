@@ -3,7 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <charconv>
+
 #include <cmath>
 
 #include "framework/support/error.hpp"
@@ -13,11 +13,9 @@ namespace fovea {
 namespace {
 
 double parse_decimal(std::string_view text) {
-  text = trim(text);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) throw ConfigError("'{}' is not a number", text);
-  return value;
+  const auto value = to_number(text);
+  if (!value) throw ConfigError("'{}' is not a number", trim(text));
+  return *value;
 }
 
 // Also reads fractions, since "1/255" is how people think of a scale.

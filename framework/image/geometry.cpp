@@ -25,6 +25,13 @@ Box Box::clipped(const Rect& bounds) const {
           clip(bottom, bounds.y, bounds.height)};
 }
 
+float overlap(const Box& a, const Box& b) {
+  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
+  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
+  if (width <= 0 || height <= 0) return 0;
+  return width * height / (a.area() + b.area() - (width * height));
+}
+
 Affine Affine::then(const Affine& next) const {
   return {(next.xx * xx) + (next.xy * yx), (next.xx * xy) + (next.xy * yy), (next.xx * x0) + (next.xy * y0) + next.x0,
           (next.yx * xx) + (next.yy * yx), (next.yx * xy) + (next.yy * yy), (next.yx * x0) + (next.yy * y0) + next.y0};

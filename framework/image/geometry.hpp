@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <utility>
 
 namespace fovea {
 
@@ -42,6 +43,9 @@ struct Box {
   [[nodiscard]] Box clipped(const Rect& bounds) const;
 };
 
+// The intersection of two boxes over their union.
+float overlap(const Box& a, const Box& b);
+
 // x' = xx x + xy y + x0, and y' = yx x + yy y + y0.
 struct Affine {
   double xx = 1, xy = 0, x0 = 0;
@@ -52,6 +56,9 @@ struct Affine {
 
   [[nodiscard]] Affine then(const Affine& next) const;
   [[nodiscard]] Affine inverse() const;
+  [[nodiscard]] std::pair<float, float> point(float x, float y) const {
+    return {static_cast<float>((xx * x) + (xy * y) + x0), static_cast<float>((yx * x) + (yy * y) + y0)};
+  }
   // The smallest box around the mapped corners.
   [[nodiscard]] Box operator()(const Box& box) const;
 };

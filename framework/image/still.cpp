@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <opencv2/core/utils/logger.hpp>
-#include <opencv2/imgcodecs.hpp>
 
+
+
+#include "framework/image/sample.hpp"
 #include "framework/support/bytes.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "framework/image/codecs.hpp"
+#include "framework/support/system.hpp"
 
 namespace fovea {
 namespace {
@@ -34,20 +37,9 @@ void check_png(std::string_view bytes) {
   if (bytes.rfind("IEND\xae\x42\x60\x82") == std::string_view::npos) throw Error("the file is truncated");
 }
 
-cv::Mat decode(std::string& bytes) {
-  if (bytes.empty()) throw Error("the file is empty");
-  if (bytes.starts_with("\xff\xd8")) check_jpeg(bytes);
-  if (bytes.starts_with("\x89PNG")) check_png(bytes);
-  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-  cv::Mat pixels;
-  try {
-    pixels = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), cv::IMREAD_COLOR);
-  } catch (const cv::Exception& error) {
-    throw Error("cannot decode the picture: {}", error.err);
-  }
-  if (pixels.empty()) throw Error("the file is damaged, or is not a JPEG, PNG, BMP, WebP or TIFF picture");
-  check_frame_size(pixels.cols, pixels.rows);
-  return pixels;
+const Codecs& codecs() {
+  static const Codecs* const loaded = library_function<decltype(fovea_codecs)>(library_dir() / "libfovea-codecs.so", "fovea_codecs")();
+  return *loaded;
 }
 
 }  // namespace
@@ -70,13 +62,28 @@ std::vector<fs::path> list_stills(const fs::path& folder) {
 Image load_still(const fs::path& path) {
   auto bytes = read_file(path, largest_file);
   try {
-    const auto pixels = std::make_shared<const cv::Mat>(decode(bytes));
-    Image image = bgr_image(pixels->data, {pixels->cols, pixels->rows}, static_cast<std::ptrdiff_t>(pixels->step[0]));
-    image.owner = pixels;
+    if (bytes.empty()) throw Error("the file is empty");
+    if (bytes.starts_with("\xff\xd8")) check_jpeg(bytes);
+    if (bytes.starts_with("\x89PNG")) check_png(bytes);
+    Image image = codecs().decode(bytes);
+    check_frame_size(image.geometry.stored.width, image.geometry.stored.height);
     return image;
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }
+}
+
+std::string encode_bgr(const std::uint8_t* pixels, Size size, const char* ending) {
+  return codecs().encode(pixels, size, ending);
+}
+
+std::string encode_jpeg(const Image& image, Size bounds) {
+  const Size size =
+      fit_inside(image.geometry.aspect(), {std::min(bounds.width, image.geometry.upright().width), bounds.height});
+  std::vector<std::uint8_t> pixels(size_t{3} * size.width * size.height);
+  sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {ChannelOrder::bgr},
+         dense_tensor("", ElementType::u8, {1, size.height, size.width, 3}, pixels.data()).transposed({0, 3, 1, 2}));
+  return encode_bgr(pixels.data(), size, ".jpg");
 }
 
 }  // namespace fovea

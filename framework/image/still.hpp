@@ -17,4 +17,10 @@ std::vector<fs::path> list_stills(const fs::path& folder);
 // Throws Error, naming the file, if it is damaged, cut short or too large.
 Image load_still(const fs::path& path);
 
+// The bytes of a file with this ending, such as ".png", for packed pixels.
+std::string encode_bgr(const std::uint8_t* pixels, Size size, const char* ending);
+
+// A JPEG file of the upright picture, scaled down to fit inside `bounds`.
+std::string encode_jpeg(const Image& image, Size bounds);
+
 }  // namespace fovea

@@ -23,7 +23,8 @@ struct View {
 };
 
 // The whole frame, upright and with square pixels, in an input of the given size.
-View fit_view(const FrameGeometry& frame, Size input, Fit fit, Align align);
+// A crop shows only the share `zoom` of what would fit.
+View fit_view(const FrameGeometry& frame, Size input, Fit fit, Align align, double zoom = 1);
 
 // The size that a picture with this aspect takes when scaled to fit inside `bounds`.
 Size fit_inside(double aspect, Size bounds);

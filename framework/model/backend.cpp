@@ -1,6 +1,6 @@
 #include "framework/model/backend.hpp"
 
-#include <dlfcn.h>
+
 
 #include <map>
 #include <mutex>
@@ -29,11 +29,7 @@ Backend* open_module(const std::string& name, const std::string& device) {
   folders.push_back(library_dir() / "fovea");
   for (const auto& folder : folders) {
     const auto path = folder / fmt::format("libfovea-{}.so", name);
-    if (!fs::exists(path)) continue;
-    void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
-    void* create = module != nullptr ? dlsym(module, "fovea_create_backend") : nullptr;
-    if (create == nullptr) throw Error("the {} back end does not load: {}", name, dlerror());
-    return reinterpret_cast<decltype(&fovea_create_backend)>(create)(device);
+    if (fs::exists(path)) return library_function<decltype(fovea_create_backend)>(path, "fovea_create_backend")(device);
   }
   throw Error("the {0} back end is not installed: libfovea-{0}.so is not in {1} or on FOVEA_BACKEND_PATH", name,
               folders.back().string());

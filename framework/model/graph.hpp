@@ -19,15 +19,34 @@ struct Outputs {
 // A model's structure without its weights, the same from every back end. Families read it to recognise a model and to
 // find where to cut it. A back end that cannot look inside its files gives only the ports.
 struct Graph {
-  enum class Op : std::uint8_t { other, constant, concat, sigmoid, exp, power, multiply, reshape, convert, shape_of };
+  enum class Op : std::uint8_t {
+    other,
+    constant,
+    weights,  // a convolution or a product of matrices
+    concat,
+    sigmoid,
+    softmax,
+    leaky_relu,
+    exp,
+    power,
+    multiply,
+    reshape,  // or a broadcast
+    convert,
+    shape_of,
+    norm,
+    top_k,
+    nms,
+    roi_align,
+  };
 
   // A tensor inside the model, with the operation that makes it.
   struct Value {
-    Op op = Op::other;  // `reshape` stands for broadcasts too
+    Op op = Op::other;
     std::vector<int> inputs;
     ElementType type = ElementType::f32;
     Shape shape;
     std::vector<float> numbers;  // of a constant, without the axes along which it repeats; empty if many remain
+    float step = 0;              // between the numbers that it can hold, if the graph rounds it to 8 bits
   };
 
   struct Port {
@@ -39,6 +58,8 @@ struct Graph {
   Port input;
   Size input_size;
   bool free_size = false;  // the file leaves the size open, and `input_size` is only the one it was read at
+  bool unbatched = false;  // the file takes one picture without an axis for the batch
+  bool grey = false;       // the file takes one channel, which the back end mixes from RGB
   std::vector<Port> outputs;
   std::map<std::string, std::string> metadata;  // the file's own, and "format": its ending
 
@@ -52,6 +73,10 @@ struct Graph {
     return result;
   }
 
+  [[nodiscard]] bool has(Op op) const;
+  // The last value that `op` makes between the last weights and this output, or null.
+  [[nodiscard]] const Value* applied(const std::string& output, Op op) const;
+  [[nodiscard]] bool applies(const std::string& output, Op op) const { return applied(output, op) != nullptr; }
   [[nodiscard]] std::string meta(const std::string& key) const {
     return metadata.contains(key) ? metadata.at(key) : "";
   }

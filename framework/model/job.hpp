@@ -27,6 +27,7 @@ class Job final : public Task {
   // These are for a job that is done. If it failed, check() and outputs() throw why.
   void check() const;
   [[nodiscard]] const Outputs& outputs() const;
+  [[nodiscard]] const Tensor& input() const { return request_->input(); }
   [[nodiscard]] const Timing& timing() const { return timing_; }
 
  private:

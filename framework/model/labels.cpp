@@ -1,8 +1,8 @@
 #include "framework/model/labels.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include <array>
 #include "framework/config/yaml.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
@@ -13,18 +13,15 @@ namespace {
 
 constexpr std::uintmax_t largest_file = 10'000'000;
 
-std::vector<std::string> read_lines(const fs::path& path, BlankLines blanks) {
-  auto text = read_file(path, largest_file);
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  const auto line_count = std::ranges::count(text.substr(0, text.find_last_not_of(" \t\r\n") + 1), '\n') + 1;
-  if (blanks == BlankLines::refuse && line_count > std::ssize(split(text, "\r\n"))) {
-    throw ConfigError("{} has blank lines, which may or may not be classes; name them or remove them", path.string());
+std::vector<std::string> read_list(const fs::path& path, BlankLines blanks) {
+  std::vector<std::string> labels;
+  for (auto& [number, text] : read_lines(path, largest_file)) {
+    labels.push_back(std::move(text));
+    if (blanks == BlankLines::refuse && number != std::ssize(labels)) {
+      throw ConfigError("{} has blank lines, which may or may not be classes; name them or remove them", path.string());
+    }
   }
-  try {
-    if (nlohmann::json(text).dump().find("\\u0000") == std::string::npos) return split(text, "\r\n");
-  } catch (const nlohmann::json::type_error&) {  // NOLINT(bugprone-empty-catch): reported below
-  }
-  throw ConfigError("{} is not UTF-8 text; save it as UTF-8", path.string());
+  return labels;
 }
 
 std::vector<std::string> read_names(const fs::path& path, const Keys& keys) {
@@ -51,9 +48,15 @@ std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks) 
       !fs::exists(path, too_long) && fs::exists(shipped, too_long)) {
     path = shipped;
   }
-  auto labels = ending == ".yaml" || ending == ".yml" ? read_names(path, recipe.keys()) : read_lines(path, blanks);
+  auto labels = ending == ".yaml" || ending == ".yml" ? read_names(path, recipe.keys()) : read_list(path, blanks);
   if (labels.empty()) throw ConfigError("{} holds no labels", path.string());
   return labels;
+}
+
+bool is_background(const std::string& label) {
+  constexpr std::array names{"background", "bg", "???", "n/a", "none", "unlabeled", "unlabelled"};
+  const auto words = split(lower_case(label), "_");
+  return words.size() == 1 && std::ranges::count(names, words[0]) > 0;
 }
 
 }  // namespace fovea

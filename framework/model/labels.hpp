@@ -15,4 +15,7 @@ enum class BlankLines : std::uint8_t { skip, refuse };
 // (as Ultralytics writes), or a list that comes with Fovea, such as coco80.txt. Empty if the key is not set.
 std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks = BlankLines::skip);
 
+// Whether it is a usual name for no class, such as "__background__" or "???".
+bool is_background(const std::string& label);
+
 }  // namespace fovea

@@ -76,9 +76,11 @@ Model::Model(const Settings& settings, Families families)
       located_(locate_model(settings.text("file"))),
       file_(located_.file, settings.text("device")),
       graph_(file_.graph()),
-      stated_(overlaid(stated_recipe(located_, file_.digest()), settings)),
+      info_(read_model_info(located_.file, graph_)),
+      stated_(overlaid(stated_recipe(located_, file_.digest(), info_.recipe), settings)),
       family_(choose_family(name_, graph_, stated_, families)),
       entries_(complete_recipe(name_, graph_, stated_, family_)),
+      run_entries_(entries_),
       recipe_(entries_),
       class_count_(family_.count_classes(graph_.output_tensors(), recipe_)),
       shape_choice_(settings.text("shape")),
@@ -98,6 +100,7 @@ void Model::plan_rewrites(const Settings& settings) {
                              [&] { return check_rewrite(file_, family_, {plan_, recipe_}, {plan, recipe}); });
     if (verdict_.rewrite) {
       plan_ = plan;
+      run_entries_.overlay(cut->recipe);
       recipe_ = recipe;
       step_ = std::max(step_, cut->largest_stride);
     }
@@ -134,12 +137,37 @@ std::string Model::summary() const {
                   recipe_.size.width, recipe_.size.height, entries_.text("input.order"), entries_.text("input.fit"),
                   pixels.scale, channels_text(pixels.mean), channels_text(pixels.deviation), rewrites(),
                   file_.backend().device(), file_.backend().concurrency());
+  if (entries_.has("decoder")) line += "; decoded by " + entries_.text("decoder");
+  if (entries_.has("first_class") && !recipe_.labels.empty()) {
+    line += fmt::format("; class {} is {}", recipe_.first_class, recipe_.labels[0]);
+  }
   std::vector<std::string> guesses;
   for (const auto& [key, entry] : entries_.entries()) {
     if (entry.origin == assumed) guesses.push_back(key + '=' + entry.text);
   }
   if (!guesses.empty()) line += fmt::format("; assumed: {}", fmt::join(guesses, " "));
   return line;
+}
+
+std::string Model::flaw() const {
+  // One scale for coordinates up to 640 has steps of 2.5.
+  constexpr float coarsest_step = 0.05F;
+  const bool has_scores = family_.finds() == FindingKind::objects && !entries_.has("activation") && !verdict_.rewrite;
+  for (const auto& port : graph_.outputs) {
+    const auto& output = graph_.values[port.value];
+    const bool mixed = output.shape.size() == 3 && std::min(output.shape[1], output.shape[2]) > 4;
+    if (!has_scores || !mixed || output.step <= coarsest_step) continue;
+    return fmt::format(
+        "{}: its output {} is rounded to steps of {:.2f}, so scores from 0 to 1 cannot be represented; quantise it "
+        "again, leaving all after the last convolutions in float",
+        name_, port.name, output.step);
+  }
+  return {};
+}
+
+std::string Model::doubt() const {
+  const auto doubt = diagnosis_.doubt();
+  return doubt.empty() ? doubt : name_ + ' ' + doubt;
 }
 
 View Model::view(const FrameGeometry& frame, Subject subject) const {
@@ -151,7 +179,7 @@ View Model::view(const FrameGeometry& frame, Subject subject) const {
   } else if (recipe_.fit == Fit::letterbox && like_video && verdict_.resize) {
     input = trimmed_shape(frame.aspect(), input, step_);
   }
-  return fit_view(frame, input, recipe_.fit, recipe_.align);
+  return fit_view(frame, input, recipe_.fit, recipe_.align, recipe_.crop);
 }
 
 Engine& Model::engine(Size input) {

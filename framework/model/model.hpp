@@ -7,9 +7,11 @@
 #include <optional>
 #include <string>
 
+#include "framework/model/diagnosis.hpp"
 #include "framework/model/engine.hpp"
 #include "framework/model/family.hpp"
 #include "framework/model/input_shape.hpp"
+#include "framework/model/model_info.hpp"
 #include "framework/model/store.hpp"
 
 namespace fovea {
@@ -28,11 +30,15 @@ class Model {
   Model(const Settings& settings, Families families);
 
   [[nodiscard]] const ModelFile& file() const { return file_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ModelInfo& info() const { return info_; }
+  [[nodiscard]] Diagnosis& diagnosis() const { return diagnosis_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Family& family() const { return family_; }
   // The recipe of the file as it is, with the origin of each entry.
   [[nodiscard]] const Settings& entries() const { return entries_; }
   // The recipe of the graph that runs.
+  [[nodiscard]] const Settings& run_entries() const { return run_entries_; }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] std::optional<int> class_count() const { return class_count_; }
   [[nodiscard]] const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
@@ -41,6 +47,11 @@ class Model {
   [[nodiscard]] std::string rewrites() const;
   // The start-up line: how the model is fed, and what of that was assumed.
   [[nodiscard]] std::string summary() const;
+
+  // What is known to be wrong with the file, though it runs; empty if nothing is.
+  [[nodiscard]] std::string flaw() const;
+  // What looks wrong in all that it has found so far; empty if nothing does.
+  [[nodiscard]] std::string doubt() const;
 
   // The whole frame in the input shape that suits it.
   [[nodiscard]] View view(const FrameGeometry& frame, Subject subject) const;
@@ -55,9 +66,11 @@ class Model {
   LocatedModel located_;
   ModelFile file_;
   Graph graph_;
+  ModelInfo info_;
   Settings stated_;
   const Family& family_;
   Settings entries_;
+  Settings run_entries_;
   Recipe recipe_;
   std::optional<int> class_count_;
   std::string shape_choice_;
@@ -65,6 +78,7 @@ class Model {
   Verdict verdict_;
   int step_ = size_step;  // input sides are multiples of it
   std::shared_ptr<Scheduler> scheduler_;
+  mutable Diagnosis diagnosis_;
   std::mutex mutex_;  // guards engines_
   std::map<Size, Engine> engines_;
 };

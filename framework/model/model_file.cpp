@@ -10,15 +10,15 @@
 namespace fovea {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Size, width, height)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Value, op, inputs, type, shape, numbers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Value, op, inputs, type, shape, numbers, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Port, name, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, values, input, input_size, free_size, outputs, metadata)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, values, input, input_size, free_size, unbatched, grey, outputs, metadata)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, input, cut, tune, full_precision)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, rewrite, resize, reason)
 
 namespace {
 
-constexpr int cache_format = 1;  // raise it when a stored type or a rewrite changes
+constexpr int cache_format = 2;  // raise it when a stored type or a rewrite changes
 constexpr std::uintmax_t largest_model = std::uintmax_t{4} << 30U;
 constexpr std::uintmax_t largest_cache = std::uintmax_t{4} << 30U;
 constexpr Size probe_size{640, 640};

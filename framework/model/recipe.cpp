@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/model/labels.hpp"
+#include "framework/result/result.hpp"
 #include "framework/support/error.hpp"
 
 namespace fovea {
@@ -35,8 +36,12 @@ float number_or(const Settings& settings, const std::string& name, float otherwi
 
 const Keys& recipe_keys() {
   static const Keys keys{
-      {"family", Kind::text, "", "The decoder: yolox, yolov5, yolov8 (also v9, 11), end-to-end or detr"},
+      {"family", Kind::text, "", "The decoder, such as yolov8, ssd, faster-rcnn, parsing or classifier"},
+      {"decoder", Kind::path, "", "The shared library of a decoder of your own, in place of `family`"},
+      {"options", Kind::numbers, "", "Numbers for that decoder", -1e9, 1e9},
       {"labels", Kind::list_or_file, "", "The names of the classes, or a file with one name a line"},
+      {"first_class", Kind::numbers, "", "The number that the model gives to its first label: 1 if 0 is the background",
+       0, 1000},
       {"input.size", Kind::numbers, "", "Width and height of the input; with fit aspect, its longest and shortest side",
        32, 4096},
       {"input.order", Kind::choice, "", "The order of the colour channels", 0, 0, {"rgb", "bgr"}},
@@ -52,9 +57,22 @@ const Keys& recipe_keys() {
        0,
        {"letterbox", "stretch", "crop", "aspect"}},
       {"input.align", Kind::choice, "", "Where a letterboxed or cropped picture lies", 0, 0, {"center", "top-left"}},
+      {"input.crop", Kind::numbers, "", "With fit crop, the share of the short side that is shown", 0.1, 1},
       {"input.pad", Kind::numbers, "", "The grey of the letterbox, as a pixel value", 0, 255},
       {"anchors", Kind::numbers, "", "Width and height of each anchor in input pixels, the smallest stride first", 0.1,
        1e4},
+      {"anchor_counts", Kind::numbers, "", "How many of the anchors belong to each stride", 1, 100},
+      {"strides", Kind::numbers, "", "The input pixels from one cell to the next, for each level", 1, 4096},
+      {"priors",
+       Kind::choice,
+       "",
+       "Whose prior boxes and conventions an SSD or R-CNN has",
+       0,
+       0,
+       {"ultraface", "mobilenet", "horizon", "vgg", "s3fd", "caffe"}},
+      {"variances", Kind::numbers, "", "What the offsets of a prior's centre and of its size are multiplied by", 1e-3,
+       100},
+      {"cell_offset", Kind::numbers, "", "Where in its cell distances are measured from: 0.5 is the centre", 0, 1},
       {"activation",
        Kind::choice,
        "",
@@ -65,11 +83,14 @@ const Keys& recipe_keys() {
       {"boxes",
        Kind::choice,
        "",
-       "What the boxes of a joined output are given in",
+       "What the boxes are given in",
        0,
        0,
-       {"offsets", "pixels", "fractions"}},
+       {"offsets", "pixels", "fractions", "cells", "yx-fractions"}},
       {"keypoint_shape", Kind::numbers, "", "For a pose head: the number of points, and of values per point", 1, 1e3},
+      {"multi_label", Kind::choice, "", "Whether a classifier scores each class on its own", 0, 0, {"false", "true"}},
+      {"map", Kind::choice, "", "What the output of a parsing model holds", 0, 0, {"scores", "ids"}},
+      {"blank", Kind::choice, "", "Which class of a CTC model is the blank", 0, 0, {"first", "last"}},
   };
   return keys;
 }
@@ -77,21 +98,35 @@ const Keys& recipe_keys() {
 Recipe::Recipe(const Settings& settings)
     : fit(chosen<Fit>(settings, "input.fit")),
       align(settings.text("input.align") == "top-left" ? Align::top_left : Align::center),
+      crop(number_or(settings, "input.crop", 1)),
       pixels{chosen<ChannelOrder>(settings, "input.order"), number_or(settings, "input.scale", 1),
              tuple<3>(settings, "input.mean", 0), tuple<3>(settings, "input.std", 1),
              number_or(settings, "input.pad", 0)},
       labels(read_labels(settings)),
-      anchors(settings.numbers("anchors")),
+      first_class(static_cast<int>(number_or(settings, "first_class", 0))),
       activation(settings.has("activation") ? chosen<Activation>(settings, "activation") : Activation::none),
-      boxes(settings.has("boxes") ? chosen<BoxUnits>(settings, "boxes") : BoxUnits::pixels) {
+      boxes(settings.has("boxes") ? chosen<BoxUnits>(settings, "boxes") : BoxUnits::pixels),
+      cell_offset(number_or(settings, "cell_offset", 0.5)),
+      priors(settings.text("priors")),
+      strides(settings.numbers("strides")),
+      anchor_counts(settings.numbers("anchor_counts")),
+      anchors(settings.numbers("anchors")),
+      variances(settings.has("variances") ? tuple<2>(settings, "variances", 0) : std::array{0.1F, 0.2F}),
+      multi_label(settings.text("multi_label") == "true"),
+      map_of_ids(settings.text("map") == "ids"),
+      blank_first(settings.text("blank") == "first"),
+      options(settings.numbers("options")) {
+  // Label files for such models come both with and without a line for the background.
+  if (settings.has("first_class") && !labels.empty() && is_background(labels[0])) labels.erase(labels.begin());
   const auto [width, height] = tuple<2>(settings, "input.size", 0);
   size = {static_cast<int>(width), static_cast<int>(height)};
-  const auto [points, values] = tuple<2>(settings, "keypoint_shape", 0);
-  keypoint_fields = static_cast<int>(points * values);
+  const auto shape = tuple<2>(settings, "keypoint_shape", 0);
+  points = static_cast<int>(shape[0]);
+  point_fields = static_cast<int>(shape[1]);
 }
 
 std::string Recipe::label(int class_id) const {
-  return class_id >= 0 && class_id < std::ssize(labels) ? labels[class_id] : fmt::format("class {}", class_id);
+  return label_of(labels, class_id - first_class, class_id);
 }
 
 }  // namespace fovea

@@ -21,7 +21,7 @@ inline constexpr const char* assumed = "assumed";
 // What a decoder must still apply to the scores of raw heads.
 enum class Activation : std::uint8_t { none, sigmoid, softmax };
 
-enum class BoxUnits : std::uint8_t { offsets, pixels, fractions };
+enum class BoxUnits : std::uint8_t { offsets, pixels, fractions, cells, yx_fractions };
 
 // How to feed a model and read it.
 struct Recipe {
@@ -31,15 +31,30 @@ struct Recipe {
   // The label of a class, or "class N" if there is none.
   [[nodiscard]] std::string label(int class_id) const;
 
+  // Most of these are the keys of their names.
   Size size;
   Fit fit;
   Align align;
+  float crop;
   PixelFormat pixels;
-  std::vector<std::string> labels;
-  std::vector<float> anchors;
+  std::vector<std::string> labels;  // from `first_class` on
+  int first_class;
   Activation activation;
   BoxUnits boxes;
-  int keypoint_fields = 0;
+  float cell_offset;
+  std::string priors;
+  std::vector<float> strides;
+  std::vector<float> anchor_counts;
+  std::vector<float> anchors;
+  std::array<float, 2> variances;
+  int points = 0;  // these two are `keypoint_shape`
+  int point_fields = 0;
+  bool multi_label;
+  bool map_of_ids;
+  bool blank_first;
+  std::vector<float> options;
+
+  [[nodiscard]] int keypoint_fields() const { return points * point_fields; }
 };
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+
 #include "framework/model/labels.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -9,25 +10,46 @@
 namespace fovea {
 namespace {
 
-constexpr int coco_classes = 80;
+bool recognises(const Family& family, const Graph& graph) {
+  try {
+    return family.recognises(graph);
+  } catch (const ConfigError&) {
+    return false;
+  }
+}
+
+const Family& load_family(const Settings& stated) {
+  try {
+    return *library_function<decltype(fovea_family_1)>(stated.text("decoder"), "fovea_family_1")();
+  } catch (const Error& error) {
+    throw ConfigError("{}: decoder: {}; it must be built against this Fovea's headers", stated.origin("decoder"), error.what());
+  }
+}
 
 }  // namespace
 
 const Family& choose_family(const std::string& name, const Graph& graph, const Settings& stated, Families families) {
+  if (stated.has("decoder")) return load_family(stated);
   std::vector<std::string> names;
   std::vector<const Family*> matches;
   for (const Family* family : families) {
     names.emplace_back(family->name());
     const bool named = lower_case(stated.text("family")) == family->name();
-    if (stated.has("family") ? named : family->recognises(graph)) matches.push_back(family);
+    if (stated.has("family") ? named : recognises(*family, graph)) matches.push_back(family);
   }
   if (matches.size() == 1) return *matches[0];
   if (stated.has("family")) {
     throw ConfigError("{}: family: '{}' is not known; {}", stated.origin("family"), stated.text("family"),
                       suggest(stated.text("family"), names));
   }
+  if (!matches.empty()) names.clear();
+  for (const Family* family : matches) names.emplace_back(family->name());
   throw ConfigError("{}: cannot tell how to read its outputs ({}); if it is one of {}, set `family`", name,
                     shapes_text(graph.output_tensors().tensors), fmt::join(names, ", "));
+}
+
+void assume_coco_labels(std::int64_t classes, Settings& recipe) {
+  if (classes == 80 || classes == 90) recipe.set("labels", fmt::format("coco{}.txt", classes), assumed);
 }
 
 Settings complete_recipe(const std::string& name, const Graph& graph, const Settings& stated, const Family& family) {
@@ -38,6 +60,10 @@ Settings complete_recipe(const std::string& name, const Graph& graph, const Sett
                 graph.free_size ? assumed : from_graph);
     family.describe(graph, stated, entries);
     entries.overlay(stated);
+    if (graph.grey) entries.set("input.order", "rgb", from_graph);
+    for (const char* key : {"input.order", "input.fit"}) {
+      if (!entries.has(key)) throw ConfigError("set `{}`; the family {} has no usual one", key, family.name());
+    }
     if (graph.tensor(graph.input).type == ElementType::u8) {
       for (const char* key : {"input.scale", "input.std"}) entries.set(key, "1", from_graph);
       entries.set("input.mean", "0", from_graph);
@@ -47,7 +73,7 @@ Settings complete_recipe(const std::string& name, const Graph& graph, const Sett
     const auto classes = family.count_classes(graph.output_tensors(), recipe);
     if (!classes) read_labels(entries, BlankLines::refuse);
     if (recipe.labels.empty()) {
-      if (classes == coco_classes) entries.set("labels", "coco80.txt", assumed);
+      if (family.finds() == FindingKind::objects && classes) assume_coco_labels(*classes, entries);
     } else if (classes && *classes != std::ssize(recipe.labels)) {
       throw ConfigError("its outputs have {} classes, but there are {} labels ({})", *classes, recipe.labels.size(),
                         entries.origin("labels"));

@@ -12,7 +12,8 @@ struct Variant {
 };
 
 // Runs both variants in full precision on a test picture and compares the boxes that they decode to, from all over the
-// picture and however weak. Then finds out whether the rewritten graph takes another input size.
+// picture and however weak, and the points and masks of the best. Then finds out whether the rewritten graph takes
+// another input size.
 Verdict check_rewrite(const ModelFile& file, const Family& family, const Variant& original, const Variant& rewritten);
 
 }  // namespace fovea

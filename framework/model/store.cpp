@@ -13,7 +13,7 @@
 namespace fovea {
 namespace {
 
-// A recipe that also says where the authors publish the file.
+// A recipe that also says which file it is for and, if its authors publish that file, where.
 struct KnownModel {
   explicit KnownModel(fs::path recipe_file) : path(std::move(recipe_file)), settings(keys()) {
     const YamlFile file(path);
@@ -21,7 +21,7 @@ struct KnownModel {
   }
 
   static const Keys& keys() {
-    static const Keys keys = recipe_keys() + Keys{{"file"}, {"base_url"}, {"sha256"}};
+    static const Keys keys = recipe_keys() + Keys{{"file"}, {"base_url"}, {"sha256"}, {"labels_beside"}};
     return keys;
   }
 
@@ -86,6 +86,7 @@ LocatedModel locate_model(const std::string& name) {
   if (auto found = find_on_model_path(name); !found.empty()) return {found};
   std::vector<std::string> names;
   for (const auto& known : known_models()) {
+    if (!known.settings.has("base_url")) continue;
     names.push_back(known.path.stem());
     if (name == names.back() || name == known.settings.text("file")) return {fetch(known.settings), known.path};
   }
@@ -93,11 +94,15 @@ LocatedModel locate_model(const std::string& name) {
                     suggest(name, names));
 }
 
-Settings stated_recipe(const LocatedModel& model, const std::string& digest) {
+Settings stated_recipe(const LocatedModel& model, const std::string& digest, const Settings& model_info) {
   Settings recipe(recipe_keys());
   for (const auto& known : known_models()) {
-    if (known.path == model.known_recipe || known.settings.text("sha256") == digest) recipe.overlay(known.settings);
+    if (known.path != model.known_recipe && known.settings.text("sha256") != digest) continue;
+    recipe.overlay(known.settings);
+    const auto labels = model.file.parent_path() / known.settings.text("labels_beside");
+    if (fs::is_regular_file(labels)) recipe.set("labels", labels.string(), labels.string());
   }
+  recipe.overlay(model_info);
   if (const auto beside = find_recipe_beside(model.file); !beside.empty()) {
     const YamlFile file(beside);
     file.read_all(file.root(), recipe);

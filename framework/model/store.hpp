@@ -18,7 +18,7 @@ struct LocatedModel {
 LocatedModel locate_model(const std::string& name);
 
 // The recipe entries that files state for a model: those of the known model that has this name or this SHA-256,
-// under those of the MODEL.yaml beside it.
-Settings stated_recipe(const LocatedModel& model, const std::string& digest);
+// under `model_info`, under those of the MODEL.yaml beside it.
+Settings stated_recipe(const LocatedModel& model, const std::string& digest, const Settings& model_info);
 
 }  // namespace fovea

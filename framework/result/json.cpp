@@ -1,33 +1,79 @@
 #include <fmt/chrono.h>
-
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
 
 #include "framework/result/result.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
 namespace {
 
-// File names need not be UTF-8, but JSON must be.
-std::string json_string(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+class JsonLine {
+ public:
+  template <typename... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    fmt::format_to(std::back_inserter(text), format, std::forward<Args>(args)...);
+  }
+
+  template <typename Items, typename Write>
+  void add_list(const char* key, const Items& items, const Write& write) {
+    add(R"(,"{}":[)", key);
+    for (const auto& item : items) {
+      if (text.back() != '[') text += ',';
+      write(item);
+    }
+    text += ']';
+  }
+
+  template <typename Items, typename Write>
+  void add_any(const char* key, const Items& items, const Write& write) {
+    if (!items.empty()) add_list(key, items, write);
+  }
+
+  std::string text;
+};
+
+void add_object(const Object& object, Size frame, JsonLine& line) {
+  const Box& box = object.box;
+  line.add(R"({{"label":{},"class_id":{},"score":{:.4f},"box":[{:.1f},{:.1f},{:.1f},{:.1f}])",
+           json_string(object.label), object.class_id, object.score, box.left, box.top, box.right, box.bottom);
+  line.add_any("points", object.points,
+               [&](const Keypoint& point) { line.add("[{:.1f},{:.1f},{:.3f}]", point.x, point.y, point.score); });
+  if (object.mask) line.add(R"(,"mask":{})", rle_json(draw_runs(*object.mask, frame)));
+  line.text += '}';
+}
+
+void add_map(const ClassMap& map, Size frame, JsonLine& line) {
+  line.add(R"({{"model":{})", json_string(map.model));
+  line.add_list("regions", draw_regions(map, frame), [&](const auto& region) {
+    const auto& [class_id, rle] = region;
+    line.add(R"({{"label":{},"class_id":{},"share":{:.4f},"mask":{}}})", json_string(map.label(class_id)), class_id,
+             static_cast<double>(rle.area()) / frame.width / frame.height, rle_json(rle));
+  });
+  line.text += '}';
 }
 
 }  // namespace
 
 std::string json_line(const FrameResult& result) {
-  std::string line;
-  const auto out = std::back_inserter(line);
-  fmt::format_to(out, R"({{"stream":{},"frame":{},"time":{},"utc":"{:%FT%T}Z",)", json_string(result.stream),
-                 result.frame, std::round(result.time.count() * 1e6) / 1e6,
-                 std::chrono::floor<std::chrono::milliseconds>(result.utc));
-  if (!result.file.empty()) fmt::format_to(out, R"("file":{},)", json_string(result.file));
-  fmt::format_to(out, R"("width":{},"height":{},"objects":[)", result.size.width, result.size.height);
-  for (const auto& [box, score, class_id, label] : result.objects) {
-    if (line.back() == '}') line += ',';
-    fmt::format_to(out, R"({{"label":{},"class_id":{},"score":{:.4f},"box":[{:.1f},{:.1f},{:.1f},{:.1f}]}})",
-                   json_string(label), class_id, score, box.left, box.top, box.right, box.bottom);
-  }
-  return line + "]}\n";
+  JsonLine line;
+  line.add(R"({{"stream":{},"frame":{},"time":{},"utc":"{:%FT%T}Z",)", json_string(result.stream), result.frame,
+           std::round(result.time.count() * 1e6) / 1e6, std::chrono::floor<std::chrono::milliseconds>(result.utc));
+  if (!result.file.empty()) line.add(R"("file":{},)", json_string(result.file));
+  line.add(R"("width":{},"height":{})", result.size.width, result.size.height);
+  line.add_list("objects", result.objects, [&](const Object& object) { add_object(object, result.size, line); });
+  line.add_any("classes", result.classes, [&](const Class& found) {
+    line.add(R"({{"model":{},"label":{},"class_id":{},"score":{:.4f}}})", json_string(found.model),
+             json_string(found.label), found.class_id, found.score);
+  });
+  line.add_any("texts", result.texts, [&](const Text& found) {
+    line.add(R"({{"model":{},"text":{},"score":{:.4f}}})", json_string(found.model), json_string(found.text),
+             found.score);
+  });
+  line.add_any("embeddings", result.embeddings, [&](const Embedding& found) {
+    line.add(R"({{"model":{},"values":[{:.5f}]}})", json_string(found.model), fmt::join(found.values, ","));
+  });
+  line.add_any("maps", result.maps, [&](const ClassMap& map) { add_map(map, result.size, line); });
+  return line.text + "}\n";
 }
 
 }  // namespace fovea

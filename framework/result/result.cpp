@@ -1,5 +1,9 @@
 #include "framework/result/result.hpp"
 
+#include <algorithm>
+#include <array>
+#include <tuple>
+
 namespace fovea {
 
 Timing& Timing::operator+=(const Timing& other) {
@@ -11,9 +15,32 @@ Timing& Timing::operator+=(const Timing& other) {
   return *this;
 }
 
-void move_objects(std::vector<Object>& objects, const Affine& map, const Rect& bounds) {
-  for (auto& object : objects) object.box = map(object.box).clipped(bounds);
+const char* kind_name(FindingKind kind) {
+  constexpr std::array names{"objects", "classes", "text", "embeddings", "class maps"};
+  return names.at(static_cast<size_t>(kind));
+}
+
+void Findings::add(Findings other) {
+  const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
+  append(objects, other.objects);
+  append(classes, other.classes);
+  append(texts, other.texts);
+  append(embeddings, other.embeddings);
+  append(maps, other.maps);
+}
+
+void Findings::move(const Affine& map, const Rect& bounds) {
+  for (auto& object : objects) {
+    object.box = map(object.box).clipped(bounds);
+    for (auto& point : object.points) std::tie(point.x, point.y) = map.point(point.x, point.y);
+    if (object.mask) object.mask->move(map, bounds);
+  }
   std::erase_if(objects, [](const Object& object) { return !object.box.has_area(); });
+  for (auto& class_map : maps) class_map.move(map, bounds);
+}
+
+std::string label_of(std::span<const std::string> labels, int index, int class_id) {
+  return index >= 0 && index < std::ssize(labels) ? labels[index] : "class " + std::to_string(class_id);
 }
 
 }  // namespace fovea

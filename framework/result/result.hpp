@@ -2,19 +2,73 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "framework/image/geometry.hpp"
+#include "framework/result/mask.hpp"
 #include "framework/support/system.hpp"
 
 namespace fovea {
+
+// A joint or a landmark. It may lie outside the frame.
+struct Keypoint {
+  float x = 0;
+  float y = 0;
+  float score = 1;
+};
+
+// In each of these, `model` names the model that found it.
 
 struct Object {
   Box box;
   float score = 0;
   int class_id = -1;  // -1 for a detection from an element that gives only a label
   std::string label;
+  std::vector<Keypoint> points;
+  std::optional<Mask> mask;
+  std::string model;
+};
+
+// A class that a whole picture belongs to.
+struct Class {
+  int class_id = 0;
+  float score = 0;
+  std::string label;
+  std::string model;
+};
+
+struct Text {
+  std::string text;
+  float score = 0;
+  std::string model;
+};
+
+struct Embedding {
+  std::vector<float> values;  // of unit length, so that the dot product of two is their cosine
+  std::string model;
+};
+
+// The part of the findings that a model fills.
+enum class FindingKind : std::uint8_t { objects, classes, text, embedding, map };
+
+// For people: "objects", "class maps".
+const char* kind_name(FindingKind kind);
+
+// What models found in one picture. The objects and classes of each model stand best first.
+struct Findings {
+  std::vector<Object> objects;
+  std::vector<Class> classes;
+  std::vector<Text> texts;
+  std::vector<Embedding> embeddings;
+  std::vector<ClassMap> maps;
+
+  void add(Findings other);
+
+  // Maps boxes, points and masks. Boxes are clipped to `bounds`, and objects that are left with no area are removed.
+  void move(const Affine& map, const Rect& bounds);
 };
 
 // Where the time of one frame went, summed over its models.
@@ -29,20 +83,19 @@ struct Timing {
 };
 
 // All that is known about one frame. Every output is a rendering of this.
-struct FrameResult {
+struct FrameResult : Findings {
   std::string stream;
   std::int64_t frame = 0;                     // counted from 0 by the source
   Seconds time{};                             // from the first frame of the stream
   std::chrono::system_clock::time_point utc;  // when the frame reached Fovea
   Clock::time_point arrived;                  // the same moment, for measuring
   std::string file;                           // the name of a still; empty for video
-  Size size;                                  // of the frame that the boxes lie in
-  std::vector<Object> objects;
+  Size size;                                  // of the frame that the findings lie in
   Timing timing;
 };
 
-// Maps the boxes, clips them to `bounds`, and removes the objects that are left with no area.
-void move_objects(std::vector<Object>& objects, const Affine& map, const Rect& bounds);
+// The label at `index`, or "class N" if there is none.
+std::string label_of(std::span<const std::string> labels, int index, int class_id);
 
 // One line of JSON, with its newline.
 std::string json_line(const FrameResult& result);

@@ -1,15 +1,29 @@
 #include "framework/support/files.hpp"
 
 #include <fmt/ranges.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <array>
 #include <fstream>
 #include <random>
 
+#include <nlohmann/json.hpp>
 #include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
+namespace {
+
+bool is_utf8(const std::string& bytes) {
+  try {
+    return bytes.find('\0') == std::string::npos && !nlohmann::json(bytes).dump().empty();
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
   std::error_code error;
@@ -22,20 +36,64 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
   return bytes;
 }
 
-void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  const auto temporary = temporary_beside(path);
-  try {
-    std::ofstream file(temporary, std::ios::binary);
-    if (file) write(file);
-    file.close();
-    if (!file) throw Error("cannot write {}: {}", path.string(), last_error());
-    fs::rename(temporary, path);
-  } catch (...) {
-    fs::remove(temporary, error);
-    throw;
+std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit) {
+  const auto bytes = read_file(path, limit);
+  if (!is_utf8(bytes)) throw ConfigError("{} is not UTF-8 text; save it as UTF-8", path.string());
+  std::string_view rest = bytes;
+  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  std::vector<Line> lines;
+  for (int number = 1; !rest.empty(); ++number) {
+    const auto line = rest.substr(0, rest.find_first_of("\r\n"));
+    if (!trim(line).empty()) lines.push_back({number, std::string(trim(line))});
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest.size()));
   }
+  return lines;
+}
+
+PendingFile::PendingFile(fs::path path) : path_(std::move(path)), temporary_(temporary_beside(path_)) {
+  std::error_code reported_below;
+  fs::create_directories(path_.parent_path(), reported_below);
+  file_.open(temporary_, std::ios::binary);
+  if (!file_) throw Error("cannot write {}: {}", path_.string(), last_error());
+}
+
+PendingFile::~PendingFile() {
+  std::error_code committed;
+  fs::remove(temporary_, committed);
+}
+
+void PendingFile::commit() {
+  file_.close();
+  if (!file_) throw Error("cannot write {}: {}", path_.string(), last_error());
+  fs::rename(temporary_, path_);
+}
+
+ScratchFolder::ScratchFolder() {
+  auto name = (fs::temp_directory_path() / "fovea-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw Error("cannot make {}: {}", name, last_error());
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path replaceable(const fs::path& path, bool (*is_own)(const std::string& start)) {
+  if (!fs::exists(path)) return path;
+  if (fs::is_regular_file(path)) {
+    std::string start(4096, '\0');
+    start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+    if (fs::is_empty(path) || is_own(start)) return path;
+  }
+  throw ConfigError("{} exists and does not hold such results; remove it or choose another name", path.string());
+}
+
+void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  PendingFile file(path);
+  write(file.out());
+  file.commit();
 }
 
 fs::path temporary_beside(const fs::path& path) {
@@ -46,6 +104,13 @@ std::string sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size())));
+  return text;
 }
 
 std::string last_error() {

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <functional>
-#include <iosfwd>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fovea {
 
@@ -14,7 +15,51 @@ namespace fs = std::filesystem;
 // Reads a whole file. Throws ConfigError if it is unreadable or larger than `limit` bytes.
 std::string read_file(const fs::path& path, std::uintmax_t limit);
 
-// Writes a file, creating its folder, so that readers see either all of it or none.
+struct Line {
+  int number;  // from 1
+  std::string text;
+};
+
+// The lines of a UTF-8 file that are not blank, trimmed. Throws ConfigError as read_file does, or for other encodings.
+std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit);
+
+// A file that readers see whole or not at all. Its folder is created.
+class PendingFile {
+ public:
+  // Throws Error if it cannot be written.
+  explicit PendingFile(fs::path path);
+  ~PendingFile();
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+
+  std::ostream& out() { return file_; }
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path temporary_;
+  std::ofstream file_;
+};
+
+// A temporary folder that only the user can read, which is removed with all in it.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+// Returns `path` if it is absent, empty, or a file whose start `is_own` accepts. Otherwise throws ConfigError, so that
+// a mistyped name costs the user nothing.
+fs::path replaceable(const fs::path& path, bool (*is_own)(const std::string& start));
+
+// Writes a pending file.
 void write_file(const fs::path& path, const std::function<void(std::ostream&)>& write);
 
 // A name beside `path` that no other thread or process uses.
@@ -22,6 +67,8 @@ fs::path temporary_beside(const fs::path& path);
 
 // The SHA-256 digest in lower-case hexadecimal.
 std::string sha256(std::string_view bytes);
+
+std::string base64(std::string_view bytes);
 
 // The text for the calling thread's errno.
 std::string last_error();

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "framework/support/text.hpp"
+#include "framework/support/error.hpp"
 
 namespace fovea {
 
@@ -60,6 +61,13 @@ std::string environment(const char* name) {
 std::vector<fs::path> search_path(const char* name) {
   const auto folders = split(environment(name), ":");
   return {folders.begin(), folders.end()};
+}
+
+void* library_symbol(const fs::path& library, const char* name) {
+  void* loaded = dlopen(fs::absolute(library).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* symbol = loaded != nullptr ? dlsym(loaded, name) : nullptr;
+  if (symbol == nullptr) throw Error("cannot load {}", dlerror());
+  return symbol;
 }
 
 fs::path library_dir() {

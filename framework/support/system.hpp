@@ -26,6 +26,13 @@ std::string environment(const char* name);
 // The folders in a colon-separated environment variable.
 std::vector<fs::path> search_path(const char* name);
 
+// A function of a shared library, which then stays loaded. Throws Error with the loader's message.
+void* library_symbol(const fs::path& library, const char* name);
+template <typename Function>
+Function* library_function(const fs::path& library, const char* name) {
+  return reinterpret_cast<Function*>(library_symbol(library, name));
+}
+
 fs::path library_dir();  // where libfovea is
 fs::path data_dir();     // holds configs/ and python/
 fs::path cache_dir();    // downloads, exports and compiled models

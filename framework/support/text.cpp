@@ -4,6 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <climits>
+#include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -57,6 +61,24 @@ std::string suggest(std::string_view word, const std::vector<std::string>& choic
   if (distance(nearest) <= std::max<size_t>(1, typed.size() / 3)) return fmt::format("did you mean '{}'?", nearest);
   const auto shown = std::span(choices).first(std::min<size_t>(choices.size(), 24));
   return fmt::format("choose from {}{}", fmt::join(shown, ", "), shown.size() < choices.size() ? ", ..." : "");
+}
+
+std::optional<double> to_number(std::string_view text) {
+  text = trim(text);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? std::optional(value)
+                                                                                          : std::nullopt;
+}
+
+std::optional<int> to_integer(std::string_view text) {
+  const auto number = to_number(text);
+  const bool whole = number && std::abs(*number) <= INT_MAX && *number == std::floor(*number);
+  return whole ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+std::string json_string(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace fovea

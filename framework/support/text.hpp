@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,5 +15,12 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 // "did you mean 'x'?" if one of `choices` is close to `word`, and otherwise the choices themselves.
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
+
+// The finite number that is all of the text, but for blanks around it.
+std::optional<double> to_number(std::string_view text);
+std::optional<int> to_integer(std::string_view text);
+
+// In quotes. File names need not be UTF-8, but JSON must be, so stray bytes are replaced.
+std::string json_string(const std::string& text);
 
 }  // namespace fovea

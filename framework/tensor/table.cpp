@@ -1,54 +1,69 @@
 #include "framework/tensor/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "framework/tensor/table.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "framework/support/error.hpp"
+#include "framework/tensor/table_kernels.hpp"
 
-HWY_BEFORE_NAMESPACE();
-namespace fovea::HWY_NAMESPACE {
+namespace fovea {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
 
-// The index of the first of `count` values that reaches `threshold`, or `count`.
-size_t first_reaching(const float* values, size_t count, float threshold) {
-  const hn::ScalableTag<float> d;
-  const auto bar = hn::Set(d, threshold);
-  size_t i = 0;
-  while (i + hn::Lanes(d) <= count && hn::AllFalse(d, hn::Ge(hn::LoadU(d, values + i), bar))) i += hn::Lanes(d);
-  while (i < count && !(values[i] >= threshold)) ++i;
-  return i;
+const float* floats(const std::byte* address) {
+  return reinterpret_cast<const float*>(address);
+}
+
+[[noreturn]] void refuse(const Tensor& tensor) {
+  throw ConfigError("the output {} does not have a shape that the decoder reads", shapes_text({tensor}));
+}
+
+// As [count, 1].
+Tensor as_column(Tensor tensor) {
+  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+    if (tensor.shape[axis] == 1) tensor = tensor.part(axis, 0);
+  }
+  return tensor.with_rank(2).transposed({1, 0});
 }
 
 }  // namespace
-}  // namespace fovea::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace fovea {
-
-HWY_EXPORT(first_reaching);
 
 Table::Table(const Tensor& tensor, int field_axis)
-    : tensor_(&tensor),
-      data_(tensor.data),
-      plain_(tensor.type == ElementType::f32 && tensor.quantisation.scale.empty()),
-      field_axis_(field_axis),
-      column_axis_(field_axis == tensor.rank() - 1 ? field_axis - 1 : tensor.rank() - 1),
-      columns_(static_cast<int>(tensor.shape[column_axis_])),
-      fields_(static_cast<int>(tensor.shape[field_axis])) {
-  const bool has_rows = tensor.rank() == 4;
-  if (has_rows) rows_ = static_cast<int>(tensor.shape[column_axis_ - 1]);
+    : data_(tensor.data),
+      type_(tensor.type),
+      quantisation_(tensor.quantisation.scale.empty() ? nullptr : std::make_shared<Quantisation>(tensor.quantisation)),
+      plain_(type_ == ElementType::f32 && !quantisation_),
+      scaled_by_field_(tensor.quantisation.axis == field_axis) {
+  const int rank = tensor.rank();
+  if (rank < 2 || rank > 4 || field_axis >= rank || (rank > 2 && std::abs(tensor.shape[0]) != 1)) refuse(tensor);
+  const int column_axis = field_axis == rank - 1 ? field_axis - 1 : rank - 1;
+  scaled_cells_ = columns_ = static_cast<int>(tensor.shape[column_axis]);
+  fields_ = static_cast<int>(tensor.shape[field_axis]);
+  if (fields_ < 1) refuse(tensor);
+  if (rank == 4) {
+    rows_ = static_cast<int>(tensor.shape[column_axis - 1]);
+    scaled_by_row_ = tensor.quantisation.axis == column_axis - 1;
+  }
   if (tensor.strides.empty()) return;
   field_stride_ = tensor.strides[field_axis];
-  column_stride_ = tensor.strides[column_axis_];
-  row_stride_ = has_rows ? tensor.strides[column_axis_ - 1] : columns_ * column_stride_;
+  column_stride_ = tensor.strides[column_axis];
+  row_stride_ = rank == 4 ? tensor.strides[column_axis - 1] : columns_ * column_stride_;
+}
+
+Table Table::column(const Tensor& tensor) {
+  if (!tensor.is_vector()) refuse(tensor);
+  return {as_column(tensor), 1};
+}
+
+Table Table::row(const Tensor& tensor) {
+  if (!tensor.is_vector()) refuse(tensor);
+  return {as_column(tensor), 0};
 }
 
 Table Table::slice(int first, int count) const {
+  if (first < 0 || count < 1 || first + count > fields_) {
+    throw ConfigError("an output has {} values a cell, which is too few for the decoder; check `family`", fields_);
+  }
   Table part = *this;
   part.data_ += first * field_stride_;
   part.first_field_ += first;
@@ -56,18 +71,32 @@ Table Table::slice(int first, int count) const {
   return part;
 }
 
+Table Table::grid(int first, int rows, int columns) const {
+  if (rows_ != 1 || first + (std::int64_t{rows} * columns) > columns_) {
+    throw ConfigError("an output has {} cells, which is too few for the decoder; check `family`", cells());
+  }
+  Table part = *this;
+  part.data_ += first * column_stride_;
+  part.first_cell_ += first;
+  part.rows_ = rows;
+  part.columns_ = columns;
+  part.row_stride_ = columns * column_stride_;
+  return part;
+}
+
 float Table::convert(const std::byte* address, int cell, int field) const {
-  const float stored = load_element(address, tensor_->type);
-  const auto& [scale, zero, axis] = tensor_->quantisation;
-  if (scale.empty()) return stored;
-  size_t index = cell / columns_;
-  if (axis == column_axis_) index = cell % columns_;
-  if (axis == field_axis_) index = first_field_ + field;
-  const auto offset = zero.empty() ? 0 : zero[std::min(index, zero.size() - 1)];
-  return (stored - static_cast<float>(offset)) * scale[std::min(index, scale.size() - 1)];
+  const float stored = load_element(address, type_);
+  if (!quantisation_) return stored;
+  if (scaled_by_field_) return quantisation_->real(stored, first_field_ + field);
+  return quantisation_->real(stored, scaled_by_row_ ? cell / columns_ : (first_cell_ + cell) % scaled_cells_);
 }
 
 std::pair<int, float> Table::best(int cell) const {
+  if (fields_together() && fields_ > 8) {
+    const float* values = floats(cell_address(cell));
+    const float highest = highest_value(values, fields_);
+    return {static_cast<int>(std::find(values, values + fields_, highest) - values) % fields_, highest};
+  }
   std::pair<int, float> best{0, -std::numeric_limits<float>::infinity()};
   for (int field = 0; field < fields_; ++field) {
     if (const float value = at(cell, field); value > best.second) best = {field, value};
@@ -75,36 +104,65 @@ std::pair<int, float> Table::best(int cell) const {
   return best;
 }
 
+void Table::best_fields(int row, std::uint8_t* fields) const {
+  if (fields_together() || cells_together()) {
+    fovea::best_fields({floats(data_ + (row * row_stride_)), static_cast<size_t>(columns_),
+                        static_cast<size_t>(fields_), column_stride_ / 4, field_stride_ / 4},
+                       fields);
+    return;
+  }
+  for (int column = 0; column < columns_; ++column) {
+    const auto [field, value] = best((row * columns_) + column);
+    fields[column] = std::isfinite(value) ? field : 255;
+  }
+}
+
+void Table::mark_above(int row, float bar, std::uint8_t* marks) const {
+  std::vector<float> converted(cells_together() ? 0 : columns_);
+  for (int column = 0; column < std::ssize(converted); ++column) converted[column] = at((row * columns_) + column, 0);
+  fovea::mark_above(cells_together() ? floats(data_ + (row * row_stride_)) : converted.data(), columns_, bar, marks);
+}
+
+void Table::weighted_sums(int first, int count, const float* weights, float* sums) const {
+  if (fields_together() || cells_together()) {
+    fovea::weighted_sums({floats(cell_address(first)), static_cast<size_t>(count), static_cast<size_t>(fields_),
+                          column_stride_ / 4, field_stride_ / 4},
+                         weights, sums);
+    return;
+  }
+  std::fill_n(sums, count, 0);
+  for (int i = 0; i < count; ++i) {
+    for (int field = 0; field < fields_; ++field) sums[i] += weights[field] * at(first + i, field);
+  }
+}
+
 std::vector<int> Table::cells_reaching(float threshold) const {
-  const auto scan = HWY_DYNAMIC_POINTER(first_reaching);
-  const auto floats = [](const std::byte* address) { return reinterpret_cast<const float*>(address); };
+  const auto scan = first_reaching_kernel();
   std::vector<int> found;
-  if (plain_ && column_stride_ == sizeof(float) && field_stride_ != sizeof(float)) {  // each field is a plane
-    std::vector<bool> reached(cells());
-    const size_t columns = columns_;
-    for (int field = 0; field < fields_; ++field) {
-      for (int row = 0; row < rows_; ++row) {
-        const float* line = floats(data_ + (field * field_stride_) + (row * row_stride_));
-        for (size_t x = 0; (x += scan(line + x, columns - x, threshold)) < columns; ++x) {
-          reached[(row * columns) + x] = true;
-        }
-      }
-    }
-    for (int cell = 0; cell < cells(); ++cell) {
-      if (reached[cell]) found.push_back(cell);
-    }
-  } else if (plain_ && field_stride_ == sizeof(float)) {  // the fields of a cell lie together
+  if (fields_together()) {
     const size_t fields = fields_;
     for (int cell = 0; cell < cells(); ++cell) {
       if (scan(floats(cell_address(cell)), fields, threshold) < fields) found.push_back(cell);
     }
+  } else if (cells_together()) {
+    const bool unbroken = row_stride_ == columns_ * column_stride_;
+    const size_t length = unbroken ? cells() : columns_;
+    for (int field = 0; field < fields_; ++field) {
+      for (int row = 0; row < (unbroken ? 1 : rows_); ++row) {
+        const float* line = floats(data_ + (field * field_stride_) + (row * row_stride_));
+        for (size_t x = 0; (x += scan(line + x, length - x, threshold)) < length; ++x) {
+          found.push_back(static_cast<int>((row * length) + x));
+        }
+      }
+    }
+    if (fields_ > 1) std::ranges::sort(found);
+    found.erase(std::ranges::unique(found).begin(), found.end());
   } else {
     for (int cell = 0; cell < cells(); ++cell) {
-      if (best(cell).second >= threshold) found.push_back(cell);
+      if ((fields_ == 1 ? at(cell, 0) : best(cell).second) >= threshold) found.push_back(cell);
     }
   }
   return found;
 }
 
 }  // namespace fovea
-#endif

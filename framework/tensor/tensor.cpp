@@ -3,9 +3,12 @@
 #include <fmt/ranges.h>
 #include <hwy/base.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include "framework/support/text.hpp"
 
 namespace fovea {
 namespace {
@@ -17,7 +20,31 @@ T load(const std::byte* address) {
   return value;
 }
 
+// Appends the numbers from `address` on, along `axis` and those after it. `scale` is the index of their scale.
+void append_values(const Tensor& tensor, int axis, const std::byte* address, size_t scale, std::vector<float>& values) {
+  const bool last = axis == tensor.rank() - 1;
+  if (last && tensor.type == ElementType::f32 && tensor.strides[axis] == 4 && tensor.quantisation.scale.empty()) {
+    const auto* first = reinterpret_cast<const float*>(address);
+    values.insert(values.end(), first, first + tensor.shape[axis]);
+    return;
+  }
+  for (std::int64_t i = 0; i < tensor.shape[axis]; ++i, address += tensor.strides[axis]) {
+    if (axis == tensor.quantisation.axis) scale = i;
+    if (last) {
+      values.push_back(tensor.quantisation.real(load_element(address, tensor.type), scale));
+    } else {
+      append_values(tensor, axis + 1, address, scale, values);
+    }
+  }
+}
+
 }  // namespace
+
+float Quantisation::real(float stored, size_t index) const {
+  if (scale.empty()) return stored;
+  const auto offset = zero.empty() ? 0 : zero[std::min(index, zero.size() - 1)];
+  return (stored - static_cast<float>(offset)) * scale[std::min(index, scale.size() - 1)];
+}
 
 const char* type_name(ElementType type) {
   constexpr std::array names{"float32", "float16", "uint8", "int8", "int16", "int32", "int64", "other"};
@@ -59,6 +86,30 @@ Tensor Tensor::part(int axis, int index) const {
   return result;
 }
 
+Tensor Tensor::with_rank(int wanted) const {
+  Tensor result = *this;
+  while (result.rank() < wanted) {
+    result.shape.insert(result.shape.begin(), 1);
+    if (data != nullptr || !strides.empty()) result.strides.insert(result.strides.begin(), 0);
+    ++result.quantisation.axis;
+  }
+  return result;
+}
+
+bool Tensor::is_vector() const {
+  return std::ranges::count(shape, 1) >= rank() - 1;
+}
+
+bool Tensor::is_whole() const {
+  const bool integers = type != ElementType::f32 && type != ElementType::f16;
+  return integers && std::ranges::count(quantisation.scale, 1) == std::ssize(quantisation.scale);
+}
+
+bool Tensor::is_named(std::initializer_list<const char*> words) const {
+  const auto text = lower_case(name);
+  return std::ranges::any_of(words, [&](const char* word) { return text.find(word) != std::string::npos; });
+}
+
 Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data) {
   Shape strides(shape.size(), type_size(type));
   for (auto axis = std::ssize(shape) - 2; axis >= 0; --axis) strides[axis] = strides[axis + 1] * shape[axis + 1];
@@ -92,6 +143,13 @@ float load_element(const std::byte* address, ElementType type) {
       break;
   }
   return std::numeric_limits<float>::quiet_NaN();
+}
+
+std::vector<float> real_values(const Tensor& tensor) {
+  std::vector<float> values;
+  values.reserve(std::reduce(tensor.shape.begin(), tensor.shape.end(), std::int64_t{1}, std::multiplies()));
+  append_values(tensor.with_rank(1), 0, tensor.data, 0, values);
+  return values;
 }
 
 }  // namespace fovea

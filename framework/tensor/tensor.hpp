@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Quantisation {
   std::vector<float> scale;
   std::vector<std::int32_t> zero;  // empty means 0
   int axis = 0;
+
+  // `index` is along `axis`.
+  [[nodiscard]] float real(float stored, size_t index) const;
 };
 
 // Describes memory that a back end owns. Without data it describes a tensor that a model will produce.
@@ -40,6 +44,15 @@ struct Tensor {
   [[nodiscard]] Tensor transposed(const std::vector<int>& order) const;
   // The same memory at one index of an axis, without that axis.
   [[nodiscard]] Tensor part(int axis, int index) const;
+  // The same memory with axes of length 1 added in front, until it has at least this rank.
+  [[nodiscard]] Tensor with_rank(int wanted) const;
+
+  // Whether at most one axis has a length other than 1.
+  [[nodiscard]] bool is_vector() const;
+  // Whether it holds integers that stand for themselves.
+  [[nodiscard]] bool is_whole() const;
+  // Whether the name contains one of `words`, which are in lower case.
+  [[nodiscard]] bool is_named(std::initializer_list<const char*> words) const;
 };
 
 // A row-major tensor without padding.
@@ -50,5 +63,8 @@ std::string shapes_text(const std::vector<Tensor>& tensors);
 
 // The element at `address` as a number, before any scale.
 float load_element(const std::byte* address, ElementType type);
+
+// All its numbers, scaled, in row-major order.
+std::vector<float> real_values(const Tensor& tensor);
 
 }  // namespace fovea

@@ -139,6 +139,11 @@ Ref<GstMessage> Element::error_message(const std::exception& error) const {
   return Ref<GstMessage>(gst_message_new_error(GST_OBJECT(self_), cause.get(), nullptr));
 }
 
+void Element::warn(const std::string& text) const {
+  const Ref<GError> warning(g_error_new_literal(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, text.c_str()));
+  gst_element_post_message(self_, gst_message_new_warning(GST_OBJECT(self_), warning.get(), nullptr));
+}
+
 GType gtype_of(const ElementType& type) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);

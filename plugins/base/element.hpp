@@ -50,6 +50,8 @@ class Element {
     }
   }
   [[nodiscard]] Ref<GstMessage> error_message(const std::exception& error) const;
+  // Posts a warning on the bus.
+  void warn(const std::string& text) const;
 
  protected:
   // Called after a property changes, from any thread and with no lock held.

@@ -3,6 +3,7 @@
 #include <gst/gst.h>
 
 #include <memory>
+#include <vector>
 
 namespace fovea::gst {
 
@@ -23,6 +24,16 @@ struct Unref {
 // Owns one reference.
 template <typename T>
 using Ref = std::unique_ptr<T, Unref>;
+
+// A buffer that owns `values`.
+template <typename T>
+GstBuffer* wrap_in_buffer(std::vector<T> values) {
+  if (values.empty()) return gst_buffer_new();
+  auto* owned = new std::vector<T>(std::move(values));
+  const gsize size = owned->size() * sizeof(T);
+  return gst_buffer_new_wrapped_full({}, owned->data(), size, 0, size, owned,
+                                     [](gpointer vector) { delete static_cast<std::vector<T>*>(vector); });
+}
 
 // GStreamer's macros for these mix two enumerations, which C++20 deprecates.
 inline bool has_flag(GstEvent* event, GstEventTypeFlags flag) {

@@ -28,7 +28,10 @@ void ResultSink::override_methods(gpointer klass) {
   methods->event = [](GstBaseSink* self, GstEvent* event) -> gboolean {
     auto& sink = of<ResultSink>(self);
     Ref<GstEvent> owned(event);
-    const bool accepted = sink.guard([&] { sink.stream_.follow(event); });
+    const bool accepted = sink.guard([&] {
+      sink.stream_.follow(event);
+      if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) sink.finish();
+    });
     return accepted && GST_BASE_SINK_CLASS(g_type_class_peek(GST_TYPE_BASE_SINK))->event(self, owned.release());
   };
   // Without this offer a decoder copies each frame to remove its padding.

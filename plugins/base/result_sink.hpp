@@ -22,6 +22,8 @@ class ResultSink : public Element {
  protected:
   // Runs on the streaming thread, and may throw.
   virtual void write(const FrameResult& result) = 0;
+  // The same, at the end of the stream.
+  virtual void finish() {}
 
  private:
   static ElementType describe(const char* name, const char* description, const Keys& keys,

@@ -117,7 +117,8 @@ FrameResult& VideoStream::result_on(GstBuffer* buffer) {
 }
 
 FrameResult VideoStream::upright_result(GstBuffer* buffer) {
-  if (find_meta<JobsMeta>(buffer) != nullptr) {
+  const auto* jobs = find_meta<JobsMeta>(buffer);
+  if (jobs != nullptr && !std::ranges::all_of(jobs->entries, &JobsMeta::Entry::exported)) {
     throw ConfigError("the frames carry model outputs that nothing has decoded; put foveapostprocess after foveainfer");
   }
   const auto* found = find_meta<ResultMeta>(buffer);

@@ -1,32 +1,100 @@
 #include "plugins/meta/analytics.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #ifdef FOVEA_HAS_ANALYTICS
 #include <gst/analytics/analytics.h>
+#include <gst/video/video.h>
+
+#include "plugins/base/ref.hpp"
 #endif
 
 namespace fovea::gst {
 
 #ifdef FOVEA_HAS_ANALYTICS
+
 namespace {
 
+Rect whole_pixels(const Box& box) {
+  const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
+  return {whole(box.left), whole(box.top), whole(box.right) - whole(box.left), whole(box.bottom) - whole(box.top)};
+}
+
+// Draws the overlay at about its own resolution, as a picture that is to be stretched over its bounds.
+template <typename T>
+std::optional<guint> add_mask(GstAnalyticsRelationMeta* relations, T overlay, GstSegmentationType type,
+                              std::vector<guint> regions) {
+  const Rect at = whole_pixels(overlay.bounds);
+  if (at.width < 1 || at.height < 1) return std::nullopt;
+  const Box cell = overlay.to_frame({0, 0, 1, 1});
+  const auto cells = [](int pixels, float each) {
+    return static_cast<int>(std::clamp<double>(std::round(pixels / double{each}), 1, pixels));
+  };
+  const Size size{cells(at.width, cell.width()), cells(at.height, cell.height())};
+  overlay.move(
+      Affine::shift(-at.x, -at.y).then(Affine::scale(1.0 * size.width / at.width, 1.0 * size.height / at.height)),
+      {0, 0, size.width, size.height});
+  GstBuffer* mask = wrap_in_buffer(draw_pixels(overlay, size));
+  std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
+  std::array<gint, GST_VIDEO_MAX_PLANES> strides{size.width};
+  gst_buffer_add_video_meta_full(mask, GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, size.width, size.height, 1,
+                                 offsets.data(), strides.data());
+  GstAnalyticsSegmentationMtd entry;
+  gst_analytics_relation_meta_add_segmentation_mtd(relations, mask, type, regions.size(), regions.data(), at.x, at.y,
+                                                   at.width, at.height, &entry);
+  return entry.id;
+}
+
+void add_object(GstAnalyticsRelationMeta* relations, const Object& object) {
+  const Rect at = whole_pixels(object.box);
+  GstAnalyticsODMtd detection;
+  gst_analytics_relation_meta_add_od_mtd(relations, g_quark_from_string(object.label.c_str()), at.x, at.y, at.width,
+                                         at.height, object.score, &detection);
+  const auto mask = object.mask ? add_mask(relations, *object.mask, GST_SEGMENTATION_TYPE_INSTANCE, {1}) : std::nullopt;
+  if (!mask) return;
+  gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, *mask);
+  gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, *mask, detection.id);
+}
+
+guint add_classes(GstAnalyticsRelationMeta* relations, const std::vector<Class>& classes) {
+  std::vector<gfloat> scores;
+  std::vector<GQuark> labels;
+  for (const auto& each : classes) {
+    scores.push_back(each.score);
+    labels.push_back(g_quark_from_string(each.label.c_str()));
+  }
+  GstAnalyticsClsMtd entry;
+  gst_analytics_relation_meta_add_cls_mtd(relations, classes.size(), scores.data(), labels.data(), &entry);
+  return entry.id;
+}
+
+void add_map(GstAnalyticsRelationMeta* relations, const ClassMap& map) {
+  std::vector<guint> regions(map.labels && !map.labels->empty() ? map.labels->size() : no_class);
+  std::iota(regions.begin(), regions.end(), 0);
+  std::vector<Class> classes;
+  classes.reserve(regions.size());
+  for (const guint id : regions) classes.push_back({.score = 1, .label = map.label(static_cast<int>(id))});
+  if (const auto mask = add_mask(relations, map, GST_SEGMENTATION_TYPE_SEMANTIC, regions)) {
+    gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_N_TO_N, *mask,
+                                             add_classes(relations, classes));
+  }
+}
+
 // Returns the number of entries in the standard meta afterwards.
-size_t add_standard(GstBuffer* buffer, const std::vector<Object>& objects) {
+size_t add_standard(GstBuffer* buffer, const Findings& found) {
   auto* relations = gst_buffer_get_analytics_relation_meta(buffer);
   if (relations == nullptr) {
     // It grows by these amounts, and copies its N x N matrix each time.
     constexpr size_t entry_bytes = 96;
-    const size_t room = objects.size() + 4;
+    const auto has_mask = [](const Object& object) { return object.mask.has_value(); };
+    const size_t room = found.objects.size() + std::ranges::count_if(found.objects, has_mask) + 4;
     GstAnalyticsRelationMetaInitParams sizes{room, room * entry_bytes};
     relations = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
   }
-  const auto whole = [](float value) { return static_cast<gint>(std::lround(value)); };
-  for (const auto& [box, score, class_id, label] : objects) {
-    gst_analytics_relation_meta_add_od_mtd(relations, g_quark_from_string(label.c_str()), whole(box.left),
-                                           whole(box.top), whole(box.right) - whole(box.left),
-                                           whole(box.bottom) - whole(box.top), score, nullptr);
-  }
+  for (const auto& object : found.objects) add_object(relations, object);
+  if (!found.classes.empty()) add_classes(relations, found.classes);
+  for (const auto& map : found.maps) add_map(relations, map);
   return gst_analytics_relation_get_length(relations);
 }
 
@@ -46,20 +114,25 @@ void import_detections(GstBuffer* buffer, ResultMeta& meta) {
     if (std::isfinite(score)) meta.result.objects.push_back({box, score, -1, label != nullptr ? label : ""});
   }
 }
+
 #else
+
 namespace {
-size_t add_standard(GstBuffer* /*buffer*/, const std::vector<Object>& /*objects*/) {
+
+size_t add_standard(GstBuffer* /*buffer*/, const Findings& /*found*/) {
   return 0;
 }
+
 }  // namespace
 
 void import_detections(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
+
 #endif
 
-void publish_detections(GstBuffer* buffer, ResultMeta& meta, const std::vector<Object>& objects) {
+void publish(GstBuffer* buffer, ResultMeta& meta, Findings found) {
   import_detections(buffer, meta);
-  meta.result.objects.insert(meta.result.objects.end(), objects.begin(), objects.end());
-  meta.standard_entries = add_standard(buffer, objects);
+  meta.standard_entries = add_standard(buffer, found);
+  meta.result.add(std::move(found));
 }
 
 }  // namespace fovea::gst

@@ -8,7 +8,8 @@ namespace fovea::gst {
 // Adds to the result the detections that other elements have put on the buffer.
 void import_detections(GstBuffer* buffer, ResultMeta& meta);
 
-// Adds objects to the result and to the writable buffer's standard meta, which is attached even if there are none.
-void publish_detections(GstBuffer* buffer, ResultMeta& meta, const std::vector<Object>& objects);
+// Adds findings to the result, and their boxes, masks, classes and maps to the writable buffer's standard meta, which
+// is attached even if there are none.
+void publish(GstBuffer* buffer, ResultMeta& meta, Findings found);
 
 }  // namespace fovea::gst

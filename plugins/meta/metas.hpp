@@ -19,7 +19,7 @@ struct ResultMeta {
   FrameResult result;
   size_t standard_entries = 0;  // of the buffer's standard analytics meta that the result already holds
 
-  void move(const Affine& map, const Rect& bounds) { move_objects(result.objects, map, bounds); }
+  void move(const Affine& map, const Rect& bounds) { result.move(map, bounds); }
 };
 
 // Finished jobs whose outputs are not decoded yet.
@@ -29,6 +29,7 @@ struct JobsMeta {
   struct Entry {
     std::shared_ptr<const Job> job;
     std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the job saw it
+    bool exported = false;                       // as standard tensors, for another decoder
   };
   std::vector<Entry> entries;
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "postprocess/families.hpp"
-#include "postprocess/nms.hpp"
+#include "postprocess/parts/nms.hpp"
 #include "tests/support/common.hpp"
 
 namespace fovea {

@@ -1,4 +1,4 @@
-#include "postprocess/detector.hpp"
+#include "postprocess/decoder.hpp"
 
 #include "postprocess/families.hpp"
 #include "tests/support/common.hpp"

@@ -24,26 +24,12 @@ inline auto refuses(const std::string& words) {
   return testing::ThrowsMessage<Error>(testing::HasSubstr(words));
 }
 
-// A folder that lasts as long as the object.
-class Scratch {
+class Scratch : public ScratchFolder {
  public:
-  Scratch() { fs::create_directories(path_); }
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
+  fs::path write(const std::string& name, const std::string& bytes) const {
+    write_file(path() / name, [&](std::ostream& file) { file << bytes; });
+    return path() / name;
   }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
-  fs::path write(const std::string& name, const std::string& bytes) {
-    write_file(path_ / name, [&](std::ostream& file) { file << bytes; });
-    return path_ / name;
-  }
-
- private:
-  fs::path path_ = temporary_beside(fs::temp_directory_path() / "fovea-test");
 };
 
 }  // namespace fovea

@@ -6,6 +6,6 @@
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   g_log_set_always_fatal(static_cast<GLogLevelFlags>(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));  // NOLINT: flags
-  gst_init(nullptr, nullptr);
-  return fovea::gst::register_elements(nullptr) ? RUN_ALL_TESTS() : 1;
+  fovea::gst::start_gstreamer();
+  return RUN_ALL_TESTS();
 }

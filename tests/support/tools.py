@@ -6,6 +6,7 @@ import subprocess
 
 import cv2
 import numpy as np
+import pycocotools.mask
 
 
 def call(*words, env=None, cwd=None, timeout=300):
@@ -71,12 +72,33 @@ def overlap(a, b):
     return common / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - common)
 
 
+def matching(wanted, objects, pixels, score):
+    """The first of `objects` that is as close to `wanted` as that, or None."""
+    for other in objects:
+        same = other["class_id"] == wanted["class_id"] and abs(other["score"] - wanted["score"]) <= score
+        if same and np.allclose(other["box"], wanted["box"], atol=pixels, rtol=0):
+            return other
+    return None
+
+
 def assert_same_objects(found, expected, pixels=0.2, score=0.002):
     assert len(found) == len(expected) > 0
     for wanted in expected:
-        assert any(
-            other["class_id"] == wanted["class_id"]
-            and abs(other["score"] - wanted["score"]) <= score
-            and np.allclose(other["box"], wanted["box"], atol=pixels, rtol=0)
-            for other in found
-        ), (wanted, found)
+        assert matching(wanted, found, pixels, score), (wanted, found)
+
+
+def decode_mask(rle):
+    return pycocotools.mask.decode(rle).astype(bool)
+
+
+def mask_overlap(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def draw_map(frame):
+    """The class of each pixel, or 255 for none."""
+    (only,) = frame["maps"]
+    classes = np.full((frame["height"], frame["width"]), 255)
+    for region in only["regions"]:
+        classes[decode_mask(region["mask"])] = region["class_id"]
+    return classes

@@ -79,7 +79,8 @@ class OpenVinoNetwork final : public Network {
   std::unique_ptr<Request> create_request() override { return std::make_unique<OpenVinoRequest>(model_); }
   void save(std::ostream& out) override { model_.export_model(out); }
   [[nodiscard]] std::string precision() const override {
-    return model_.get_property(ov::hint::inference_precision).get_type_name();
+    const auto type = model_.get_property(ov::hint::inference_precision);
+    return type.is_dynamic() ? "as stored" : type.get_type_name();
   }
 
  private:
@@ -121,6 +122,7 @@ class OpenVinoBackend final : public Backend {
   explicit OpenVinoBackend(std::string device) : device_(std::move(device)) {
     for (char& letter : device_) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
     core_.add_extension(fast_silu_extension());
+    core_.add_extension(missing_operators());
     try {
       identity_ = fmt::format("{} {} {}", ov::get_openvino_version().buildNumber,
                               core_.get_property(device_, ov::device::full_name),

@@ -15,9 +15,12 @@ if openvino.found() and get_option('openvino').allowed()
   backends += shared_module(
     'fovea-openvino',
     'backend.cpp',
+    'empty_constants.cpp',
     'fast_silu.cpp',
     'fold_focus.cpp',
+    'inputs.cpp',
     'join.cpp',
+    'operators.cpp',
     'reader.cpp',
     'resize_baked_maps.cpp',
     'silu_kernel.cpp',

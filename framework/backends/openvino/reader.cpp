@@ -7,6 +7,8 @@
 #include <openvino/op/constant.hpp>
 #include <ranges>
 
+#include <openvino/op/fake_quantize.hpp>
+#include <openvino/op/if.hpp>
 #include "framework/config/yaml.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -20,10 +22,34 @@ constexpr size_t most_numbers = 32;
 
 Op to_op(const ov::Node& node) {
   static const std::map<std::string_view, Op> ops{
-      {"Constant", Op::constant}, {"Concat", Op::concat},     {"Sigmoid", Op::sigmoid}, {"Exp", Op::exp},
-      {"Power", Op::power},       {"Multiply", Op::multiply}, {"Reshape", Op::reshape}, {"Broadcast", Op::reshape},
-      {"Convert", Op::convert},   {"ShapeOf", Op::shape_of},
+      {"Constant", Op::constant},
+      {"Concat", Op::concat},
+      {"Sigmoid", Op::sigmoid},
+      {"Exp", Op::exp},
+      {"Power", Op::power},
+      {"Multiply", Op::multiply},
+      {"Reshape", Op::reshape},
+      {"Broadcast", Op::reshape},
+      {"Convert", Op::convert},
+      {"ShapeOf", Op::shape_of},
+      {"Convolution", Op::weights},
+      {"GroupConvolution", Op::weights},
+      {"ConvolutionBackpropData", Op::weights},
+      {"MatMul", Op::weights},
+      {"Softmax", Op::softmax},
+      {"PRelu", Op::leaky_relu},
+      {"ReduceL2", Op::norm},
+      {"NormalizeL2", Op::norm},
+      {"TopK", Op::top_k},
+      {"NonMaxSuppression", Op::nms},
+      {"ROIAlign", Op::roi_align},
   };
+  // torchvision's NMS stands in a branch that is taken if there are boxes.
+  if (const auto* branch = ov::as_type<const ov::op::v8::If>(&node)) {
+    for (const auto& inner : branch->get_else_body()->get_ops()) {
+      if (to_op(*inner) == Op::nms) return Op::nms;
+    }
+  }
   const auto found = ops.find(node.get_type_name());
   return found == ops.end() ? Op::other : found->second;
 }
@@ -49,6 +75,25 @@ std::vector<float> distinct_numbers(const ov::op::v0::Constant& constant) {
     }
   }
   return numbers.size() <= most_numbers ? numbers : std::vector<float>{};
+}
+
+float only_number(const ov::Output<ov::Node>& value) {
+  const auto* constant = ov::as_type<ov::op::v0::Constant>(value.get_node());
+  return constant != nullptr && ov::shape_size(constant->get_shape()) == 1 ? constant->cast_vector<float>()[0] : 0;
+}
+
+// ONNX rounds with a conversion to integers and scales back with a product. TFLite and NNCF do both in one operation.
+float rounding_step(const ov::Node& node) {
+  if (const auto* rounding = ov::as_type<const ov::op::v0::FakeQuantize>(&node)) {
+    return (only_number(node.input_value(4)) - only_number(node.input_value(3))) /
+           static_cast<float>(rounding->get_levels() - 1);
+  }
+  if (to_op(node) != Op::multiply) return 0;
+  auto source = node.input_value(0);
+  if (source.get_node()->get_type_name() == std::string_view("Subtract")) source = source.get_node()->input_value(0);
+  const bool from_bytes =
+      to_op(*source.get_node()) == Op::convert && source.get_node()->get_input_element_type(0).size() == 1;
+  return from_bytes ? only_number(node.input_value(1)) : 0;
 }
 
 std::map<std::string, std::string> read_metadata(const ov::Model& model, const fs::path& file) {
@@ -97,7 +142,11 @@ std::string port_name(const ov::Output<const ov::Node>& port) {
     };
     if (rank(name) < rank(best)) best = name;
   }
-  return best.empty() ? port.get_node()->get_friendly_name() : best;
+  if (best.empty()) best = port.get_node()->get_friendly_name();
+  if (port.get_node()->get_input_size() == 0) return best;
+  const auto& notes = port.get_node()->get_input_node_ptr(0)->get_rt_info();
+  const auto suffix = notes.contains(name_suffix) ? notes.at(name_suffix).as<std::string>() : "";
+  return best.ends_with(suffix) ? best : best + suffix;
 }
 
 void ReadModel::resize(Size wanted) {
@@ -117,15 +166,13 @@ ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
   if (!ov::frontend::FrontEndManager().load_by_framework(format)->supported(file.string())) {
     throw ConfigError("cannot read {}: it is truncated, or is not a {} model", file.string(), ending);
   }
-  ReadModel read{core.read_model(file.string())};
-  if (read.model->inputs().size() != 1) {
-    throw ConfigError("{} has {} inputs; Fovea feeds one, the picture, so export it without the others", file.string(),
-                      read.model->inputs().size());
-  }
+  const auto mended = format == "onnx" ? mend_empty_constants(read_file(file, UINT32_MAX)) : "";
+  ReadModel read{mended.empty() ? core.read_model(file.string()) : core.read_model(mended, ov::Tensor())};
+  adapt_inputs(read, file);
   const auto shape = to_shape(read.model->input().get_partial_shape());
   const auto type = read.model->input().get_element_type();
   if (shape.size() != 4 || (shape[1] != 3 && shape[3] != 3) || !(type.is_real() || type == ov::element::u8)) {
-    throw ConfigError("{} takes {} {}, not a float or uint8 picture with three channels", file.string(),
+    throw ConfigError("{} takes {} {}, not a float or uint8 picture with one or three channels", file.string(),
                       type.get_type_name(), shape_text(shape));
   }
   if (shape[0] > 1) {
@@ -144,7 +191,11 @@ ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
 }
 
 Graph to_graph(const ReadModel& read, const fs::path& file) {
-  Graph graph{.input_size = read.size, .free_size = read.free_size, .metadata = read_metadata(*read.model, file)};
+  Graph graph{.input_size = read.size,
+              .free_size = read.free_size,
+              .unbatched = read.unbatched,
+              .grey = read.grey,
+              .metadata = read_metadata(*read.model, file)};
   std::map<ov::Output<ov::Node>, int> numbers;
   for (const auto& output : read.values) {
     const ov::Node& node = *output.get_node();
@@ -152,6 +203,7 @@ Graph to_graph(const ReadModel& read, const fs::path& file) {
     for (const auto& input : node.input_values()) value.inputs.push_back(numbers.at(input));
     if (const auto* constant = ov::as_type<const ov::op::v0::Constant>(&node))
       value.numbers = distinct_numbers(*constant);
+    value.step = rounding_step(node);
     numbers[output] = static_cast<int>(graph.values.size());
     graph.values.push_back(std::move(value));
   }

@@ -12,11 +12,25 @@ struct ReadModel {
   ov::OutputVector values;  // numbered as in Graph::values
   bool channels_last = false;
   bool free_size = false;
+  bool unbatched = false;  // these two are as in Graph
+  bool grey = false;
   Size size;
 
   // Gives the model one picture of this size as its input.
   void resize(Size wanted);
 };
+
+// Where it can, leaves the model with one input: a batch of pictures with three channels.
+void adapt_inputs(ReadModel& read, const fs::path& file);
+
+// An ONNX file in a form that OpenVINO reads rightly; empty if it needs no change.
+std::string mend_empty_constants(std::string_view onnx);
+
+// The key of a note on a node, to be added to its output's name, where neither that nor its shape tells what it holds.
+inline constexpr const char* name_suffix = "fovea_name_suffix";
+
+// Teach a Core the operators of common models that it lacks or gets wrong.
+std::vector<std::shared_ptr<ov::Extension>> missing_operators();
 
 // Reads a model that takes one colour picture. `size` is used if the file leaves the size open.
 ReadModel read_model(ov::Core& core, const fs::path& file, Size size);

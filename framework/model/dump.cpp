@@ -1,0 +1,66 @@
+#include "framework/model/dump.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+
+#include "framework/image/still.hpp"
+
+namespace fovea {
+namespace {
+
+template <typename T>
+std::string bytes_as(const std::vector<float>& values) {
+  const std::vector<T> converted(values.begin(), values.end());
+  return {reinterpret_cast<const char*>(converted.data()), converted.size() * sizeof(T)};
+}
+
+// NumPy's format 1.0. Whole numbers stay whole, and all else is float32 with any scale applied.
+std::string to_npy(const Tensor& tensor) {
+  const bool bytes = tensor.is_whole() && tensor.type == ElementType::u8;
+  const bool whole = tensor.is_whole() && tensor.type != ElementType::other;
+  auto header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                            bytes ? "|u1" : (whole ? "<i8" : "<f4"), fmt::join(tensor.shape, ", "),
+                            tensor.rank() == 1 ? "," : "");
+  header.append(63 - ((header.size() + 10) % 64), ' ') += '\n';
+  const auto values = real_values(tensor);
+  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size() % 256) +
+         static_cast<char>(header.size() / 256) + header +
+         (bytes ? bytes_as<std::uint8_t>(values) : (whole ? bytes_as<std::int64_t>(values) : bytes_as<float>(values)));
+}
+
+std::string to_picture(const Job& job) {
+  const PixelFormat& format = job.model()->recipe().pixels;
+  const auto values = real_values(job.input().transposed({0, 2, 3, 1}));
+  std::vector<std::uint8_t> pixels(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t channel = i % 3;
+    const float pixel = ((values[i] * format.deviation[channel]) + format.mean[channel]) / format.scale;
+    pixels[format.order == ChannelOrder::bgr ? i : i - channel + 2 - channel] =
+        std::lround(std::clamp(pixel, 0.0F, 255.0F));
+  }
+  return encode_bgr(pixels.data(), job.view().input, ".png");
+}
+
+}  // namespace
+
+std::vector<fs::path> dump_tensors(const Job& job, const fs::path& folder) {
+  std::vector<fs::path> files;
+  const auto save = [&](std::string name, const char* ending, const std::string& bytes) {
+    std::ranges::replace_if(
+        name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; }, '_');
+    name.resize(std::min<size_t>(name.size(), 200));
+    while (std::ranges::count(files, folder / (name + ending)) > 0) name += '_';
+    write_file(files.emplace_back(folder / (name + ending)), [&](std::ostream& file) { file << bytes; });
+  };
+  const Graph& graph = job.model()->graph();
+  const Tensor input = graph.tensor(graph.input).shape[1] == 3 ? job.input() : job.input().transposed({0, 2, 3, 1});
+  save("input", ".npy", to_npy(graph.unbatched ? input.part(0, 0) : input));
+  save("input", ".png", to_picture(job));
+  for (const auto& output : job.outputs().tensors) save("output-" + output.name, ".npy", to_npy(output));
+  return files;
+}
+
+}  // namespace fovea

@@ -1,0 +1,135 @@
+#include "postprocess/decoder.hpp"
+
+#include <algorithm>
+
+#include <cmath>
+
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea {
+namespace {
+
+constexpr float highest_score = 1.05F;  // a quantised 1 may be a step above it
+
+// By label, which several classes may share, or else by number.
+std::vector<int> find_classes(const Settings& settings, const Model& model) {
+  const auto& labels = model.recipe().labels;
+  const int first = model.recipe().first_class;
+  std::vector<int> classes;
+  for (const auto& name : settings.list("classes")) {
+    const size_t before = classes.size();
+    for (int index = 0; index < std::ssize(labels); ++index) {
+      if (lower_case(labels[index]) == lower_case(name)) classes.push_back(first + index);
+    }
+    if (classes.size() > before) continue;
+    const int id = to_integer(name).value_or(-1);
+    if (id < 0 || (model.class_count() && id - first >= *model.class_count())) {
+      throw ConfigError("{}: classes: the model has no class '{}'; {}", settings.origin("classes"), name,
+                        suggest(name, labels));
+    }
+    classes.push_back(id);
+  }
+  return classes;
+}
+
+Recipe changed_recipe(const Model& model, const Settings* changes) {
+  Settings entries = model.run_entries();
+  if (changes != nullptr) entries.overlay(*changes);
+  return Recipe(entries);
+}
+
+std::shared_ptr<const std::vector<std::string>> all_labels(const Recipe& recipe, int classes) {
+  auto labels = std::make_shared<std::vector<std::string>>();
+  const int count = recipe.first_class + std::max(classes, static_cast<int>(recipe.labels.size()));
+  for (int class_id = 0; class_id < count; ++class_id) labels->push_back(recipe.label(class_id));
+  return labels;
+}
+
+template <typename T>
+void check_cells(const Overlay<T>& overlay) {
+  const auto [width, height] = overlay.size;
+  if (width < 1 || height < 1 || !overlay.cells || std::ssize(*overlay.cells) != std::int64_t{width} * height) {
+    throw Error("the decoder gave a mask or map whose cells are not {}x{}", width, height);
+  }
+}
+
+// Decoders may be the user's own, so nothing is taken on trust.
+void keep_sound(Findings& found, const Family& family) {
+  const auto is_unsound = [&](const auto& finding) {
+    if (!std::isfinite(finding.score)) return true;
+    if (finding.score <= highest_score) return false;
+    throw ConfigError(
+        "the model gives a score of {:g}, so it is not read rightly as {}; check `family`, `activation` and "
+        "`keypoint_shape`",
+        finding.score, family.name());
+  };
+  std::erase_if(found.objects, [&](const Object& object) { return !object.box.has_area() || is_unsound(object); });
+  std::erase_if(found.classes, is_unsound);
+  std::erase_if(found.texts, is_unsound);
+  std::erase_if(found.embeddings, [](const Embedding& embedding) {
+    return !std::ranges::all_of(embedding.values, [](float value) { return std::isfinite(value); });
+  });
+  for (auto& object : found.objects) {
+    if (object.mask) check_cells(*object.mask);
+    for (auto& point : object.points) {
+      constexpr float farthest = 1e6F;
+      const bool sound = std::abs(point.x) < farthest && std::abs(point.y) < farthest && std::isfinite(point.score);
+      if (!sound) point = {object.box.left, object.box.top, 0};
+    }
+  }
+  std::ranges::for_each(found.maps, check_cells<std::uint8_t>);
+}
+
+}  // namespace
+
+const Keys& filter_keys() {
+  static const Keys keys{
+      {"threshold", Kind::number, "0.4", "The lowest score to keep; some families have a default of their own", 0, 1},
+      {"iou", Kind::number, "0.45", "Of two boxes of one class that overlap more than this, the weaker is dropped", 0,
+       1},
+      {"classes", Kind::list, "", "The classes to keep, by label or number; all if not set"},
+      {"max_objects", Kind::integer, "1000", "The most objects to keep in a frame, best first", 1, 100'000},
+      {"top_k", Kind::integer, "5", "The most classes to keep of a classifier, best first", 1, 100'000},
+      {"model_name", Kind::text, "", "The model's name in results; that of its file if not set"},
+  };
+  return keys;
+}
+
+Decoder::Decoder(const Model& model, const Settings& settings, const Settings* changes)
+    : model_(model),
+      recipe_(changed_recipe(model, changes)),
+      filter_(model.family().usual_filter(recipe_)),
+      name_(settings.has("model_name") ? settings.text("model_name") : fs::path(model.name()).stem().string()),
+      labels_(all_labels(recipe_, model.class_count().value_or(0))) {
+  if (settings.has("threshold")) filter_.threshold = static_cast<float>(settings.number("threshold"));
+  if (settings.has("iou")) filter_.iou = static_cast<float>(settings.number("iou"));
+  if (settings.has("max_objects")) filter_.max_objects = settings.integer("max_objects");
+  if (settings.has("top_k")) filter_.top_k = settings.integer("top_k");
+  filter_.classes = find_classes(settings, model);
+}
+
+Findings Decoder::decode(const Job& job) const {
+  const Family& family = model_.family();
+  Findings found = family.decode(job.outputs(), recipe_, filter_);
+  keep_sound(found, family);
+  found.move(job.view().to_frame, {0, 0, job.frame_size().width, job.frame_size().height});
+  name(found);
+  model_.diagnosis().note(found, job.outputs(), family, recipe_, filter_);
+  return found;
+}
+
+void Decoder::name(Findings& found) const {
+  const auto label = [&](auto& finding) {
+    if (finding.label.empty()) finding.label = recipe_.label(finding.class_id);
+  };
+  const auto sign = [&](auto&... lists) {
+    (std::ranges::for_each(lists, [&](auto& finding) { finding.model = name_; }), ...);
+  };
+  std::ranges::for_each(found.objects, label);
+  std::ranges::for_each(found.classes, label);
+  for (auto& map : found.maps) map.labels = labels_;
+  sign(found.objects, found.classes, found.texts, found.embeddings, found.maps);
+}
+
+}  // namespace fovea

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "framework/model/job.hpp"
+
+namespace fovea {
+
+// Which of a model's findings to keep, and under what name.
+const Keys& filter_keys();
+
+// Turns the outputs of one model's jobs into labelled findings.
+class Decoder {
+ public:
+  // `settings` has the filter keys. `changes` may have keys of a recipe, to replace the model's.
+  // Throws ConfigError if `classes` names one that the model does not have.
+  Decoder(const Model& model, const Settings& settings, const Settings* changes = nullptr);
+
+  // In pixels of the stored frame, and finite. Throws if the job failed, or if the scores show that the model is
+  // misread.
+  [[nodiscard]] Findings decode(const Job& job) const;
+
+ private:
+  void name(Findings& found) const;
+
+  const Model& model_;
+  Recipe recipe_;
+  Filter filter_;
+  std::string name_;
+  std::shared_ptr<const std::vector<std::string>> labels_;
+};
+
+}  // namespace fovea
