@@ -4,7 +4,14 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.3',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'pkgconfig.relocatable=true'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=2',
+    'optimization=2',
+    'debug=false',
+    'libdir=lib',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')

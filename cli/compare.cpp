@@ -58,6 +58,7 @@ int compare(const std::vector<std::string>& operands, Settings& options) {
   deployment.models = {{"A", model_settings(operands[0], options, "a")},
                        {"B", model_settings(operands[1], options, "b")}};
   deployment.stages = {{"A"}, {"B"}};
+  for (auto& [name, model] : deployment.models) model.set("model_name", name, "compare");
   Runner runner(std::move(deployment));
   const auto kind = [&](const char* model) { return runner.models().at(model)->family().finds(); };
   if (kind("A") != kind("B")) {

@@ -59,7 +59,7 @@ Command run_command() {
       {"json", Kind::path, "", "Write one line of JSON for each frame to this file, or - for standard output"},
       {"print_config", Kind::flag, "false", "Print the deployment that the flags stand for, and run nothing"},
   };
-  return {"run",    "Find objects in videos, stills or folders, or run a deployment (a .yaml file)",
+  return {"run",    "Run a model on videos, stills or folders, or run a deployment (a .yaml file)",
           "SOURCE", 1,
           -1,       own + model_section_keys() + source_keys,
           run};

@@ -9,12 +9,7 @@
 namespace fovea {
 
 const Keys& model_section_keys() {
-  static const Keys keys = [] {
-    Keys all = gst::detect_type().keys;
-    std::erase_if(all, [](const Key& key) { return key.name == "model_name"; });  // it is the section's name
-    return all;
-  }();
-  return keys;
+  return gst::detect_type().keys;
 }
 
 const Keys& source_section_keys() {

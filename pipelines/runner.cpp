@@ -75,6 +75,10 @@ void Runner::check_outputs(std::vector<fs::path> taken) const {
 
 Runner::Outcome Runner::run(const Observer& observer) {
   gst::start_gstreamer();
+  // Held here, so that a stream that starts after another has ended adds to the file and does not replace it.
+  std::vector<std::shared_ptr<LineFile>> files;
+  files.reserve(deployment_.outputs.size());
+  for (const auto& output : deployment_.outputs) files.push_back(LineFile::open(output.settings.text("location")));
 
   std::mutex mutex;  // lets one observer call run at a time
   Observer serial = observer;

@@ -7,12 +7,12 @@
 namespace fovea {
 namespace {
 
-// Adds the element of a section, whose name is the value of `key`.
+// Adds the element of a section, whose name is the default of `key`.
 GstElement* add_section(GstElement* bin, const gst::ElementType& type, const Settings& section, const char* key,
                         const std::string& name) {
   Settings settings(type.keys);
-  settings.overlay(section);
   settings.set(key, name, "deployment");
+  settings.overlay(section);
   return gst::add_element(bin, type, settings);
 }
 

@@ -81,7 +81,8 @@ class Parsing final : public Family {
   [[nodiscard]] Findings decode(const Outputs& outputs, const Recipe& recipe, const Filter& filter) const override {
     const Table table = grid(outputs);
     auto classes = std::make_shared<std::vector<std::uint8_t>>(table.cells());
-    const float bar = recipe.activation == Activation::none ? filter.threshold : std::log(filter.threshold / (1 - filter.threshold));
+    const float bar =
+        recipe.activation == Activation::none ? filter.threshold : std::log(filter.threshold / (1 - filter.threshold));
     for (int row = 0; row < table.rows(); ++row) {
       std::uint8_t* line = &(*classes)[1L * row * table.columns()];
       if (table.fields() > 1) {
@@ -108,7 +109,7 @@ class Parsing final : public Family {
   [[nodiscard]] Table grid(const Outputs& outputs) const {
     if (const Tensor* tensor = find_map(outputs)) {
       const Table table = as_grid(*tensor, outputs.input);
-      if (table.fields() <= no_class && table.cells() != 0) return table;
+      if (table.fields() <= no_class) return table;
     }
     refuse_outputs(*this, outputs, "one grid with the scores of up to 255 classes, or with class ids");
   }

@@ -5,13 +5,14 @@ if not (gtest.found() and check.found() and analytics.found() and backends.lengt
 endif
 
 models = custom_target(
-  output: ['marker.onnx', 'yolox.onnx', 'detr.onnx'],
+  output: ['marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx'],
   command: [find_program('python3'), files('support/graphs.py'), '@OUTDIR@'],
 )
 
 native_tests = executable(
   'native-tests',
   'framework/input_shape_test.cpp',
+  'framework/mask_test.cpp',
   'framework/recipe_test.cpp',
   'framework/result_test.cpp',
   'framework/sample_test.cpp',
@@ -21,8 +22,9 @@ native_tests = executable(
   'plugins/json_sink_test.cpp',
   'plugins/postprocess_test.cpp',
   'plugins/src_test.cpp',
-  'postprocess/decoders_test.cpp',
-  'postprocess/detector_test.cpp',
+  'postprocess/decoder_test.cpp',
+  'postprocess/families_test.cpp',
+  'postprocess/layouts_test.cpp',
   'support/elements.cpp',
   'support/main.cpp',
   cpp_args: '-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()),

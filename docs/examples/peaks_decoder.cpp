@@ -25,11 +25,13 @@ class Peaks final : public fovea::BoxFamily {
  public:
   [[nodiscard]] std::string_view name() const override { return "peaks"; }
 
-  void describe(const fovea::Graph& /*graph*/, const fovea::Settings& /*stated*/, fovea::Settings& recipe) const override {
+  void describe(const fovea::Graph& /*graph*/, const fovea::Settings& /*stated*/,
+                fovea::Settings& recipe) const override {
     fovea::assume_imagenet_input(recipe, "letterbox");
   }
 
-  [[nodiscard]] std::optional<int> count_classes(const fovea::Outputs& outputs, const fovea::Recipe& /*recipe*/) const override {
+  [[nodiscard]] std::optional<int> count_classes(const fovea::Outputs& outputs,
+                                                 const fovea::Recipe& /*recipe*/) const override {
     return find_heads(outputs).heat.fields();
   }
 
@@ -44,12 +46,14 @@ class Peaks final : public fovea::BoxFamily {
   [[nodiscard]] Heads find_heads(const fovea::Outputs& outputs) const {
     auto levels = fovea::find_levels(outputs);
     if (levels.size() != 1) fovea::refuse_outputs(*this, outputs, "two grids of one stride");
-    return {static_cast<float>(levels[0].stride), levels[0].take("sizes", {"size"}, [](int fields) { return fields == 2; }),
+    return {static_cast<float>(levels[0].stride),
+            levels[0].take("sizes", {"size"}, [](int fields) { return fields == 2; }),
             levels[0].take("heat", {"heat"}, [](int /*fields*/) { return true; })};
   }
 
   // Fovea filters the boxes, takes them back to the frame and labels them.
-  void collect(const fovea::Outputs& outputs, const fovea::Recipe& /*recipe*/, fovea::Candidates& found) const override {
+  void collect(const fovea::Outputs& outputs, const fovea::Recipe& /*recipe*/,
+               fovea::Candidates& found) const override {
     const auto [stride, size, heat] = find_heads(outputs);
     found.keep_overlaps();
     for (int class_id = 0; class_id < heat.fields(); ++class_id) {
@@ -57,7 +61,8 @@ class Peaks final : public fovea::BoxFamily {
       for (const int cell : plane.cells_reaching(found.threshold())) {
         if (!is_peak(plane, cell)) continue;
         const auto [x, y] = fovea::cell_position(plane, cell, 0.5);
-        found.add(fovea::Box::centred(x * stride, y * stride, size.at(cell, 0), size.at(cell, 1)), plane.at(cell, 0), class_id);
+        found.add(fovea::Box::centred(x * stride, y * stride, size.at(cell, 0), size.at(cell, 1)), plane.at(cell, 0),
+                  class_id);
       }
     }
   }

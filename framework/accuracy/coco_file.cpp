@@ -65,7 +65,8 @@ std::string id_text(element id) {
 }
 
 int side(double pixels) {
-  if (pixels < 0 || pixels > largest_side) throw ConfigError("a side of {} is not from 0 to {} pixels", pixels, largest_side);
+  if (pixels < 0 || pixels > largest_side)
+    throw ConfigError("a side of {} is not from 0 to {} pixels", pixels, largest_side);
   return static_cast<int>(pixels);
 }
 
@@ -99,9 +100,11 @@ Rle read_rle(element mask) {
   if (counts.is_string()) {
     rle.runs = parse_runs(counts.get_string());
   } else {
-    for (const element run : counts.get_array()) rle.runs.push_back(std::min<std::uint64_t>(run.get_uint64(), UINT32_MAX));
+    for (const element run : counts.get_array())
+      rle.runs.push_back(std::min<std::uint64_t>(run.get_uint64(), UINT32_MAX));
   }
-  if (std::accumulate(rle.runs.begin(), rle.runs.end(), std::int64_t{0}) != std::int64_t{rle.size.width} * rle.size.height) {
+  if (std::accumulate(rle.runs.begin(), rle.runs.end(), std::int64_t{0}) !=
+      std::int64_t{rle.size.width} * rle.size.height) {
     throw ConfigError("the counts of a mask do not add up to its {}x{} pixels", rle.size.width, rle.size.height);
   }
   return rle;
@@ -149,12 +152,17 @@ void sort_by_id(std::vector<Item>& items) {
 DataSet read_coco(const Settings& settings) {
   return read_json(settings.text("coco"), "annotation", [](element file) {
     DataSet truth;
-    const auto text = [](element record, const char* key) { return std::string(find<std::string_view>(record, key).value_or("")); };
+    const auto text = [](element record, const char* key) {
+      return std::string(find<std::string_view>(record, key).value_or(""));
+    };
     for (const element image : need<array>(file, "images")) {
-      truth.pictures.push_back({id_text(need(image, "id")), text(image, "file_name"),
-                                {side(find<double>(image, "width").value_or(0)), side(find<double>(image, "height").value_or(0))}});
+      truth.pictures.push_back(
+          {id_text(need(image, "id")),
+           text(image, "file_name"),
+           {side(find<double>(image, "width").value_or(0)), side(find<double>(image, "height").value_or(0))}});
     }
-    for (const element category : need<array>(file, "categories")) truth.categories.push_back({id_text(need(category, "id")), text(category, "name")});
+    for (const element category : need<array>(file, "categories"))
+      truth.categories.push_back({id_text(need(category, "id")), text(category, "name")});
     sort_by_id(truth.pictures);
     sort_by_id(truth.categories);
     const ObjectReader reader(truth);
@@ -179,7 +187,8 @@ CocoResults read_coco_results(const fs::path& path, const DataSet& truth) {
       results.has_masks = results.has_masks && object.has_mask();
     }
     results.has_masks = results.has_masks && !results.objects.empty();
-    if (!results.has_boxes && !results.has_masks) throw ConfigError("some results lack a bbox, and others a segmentation");
+    if (!results.has_boxes && !results.has_masks)
+      throw ConfigError("some results lack a bbox, and others a segmentation");
     return results;
   });
 }

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <array>
 
-
-
+#include "framework/image/codecs.hpp"
 #include "framework/image/sample.hpp"
 #include "framework/support/bytes.hpp"
 #include "framework/support/error.hpp"
-#include "framework/support/text.hpp"
-#include "framework/image/codecs.hpp"
 #include "framework/support/system.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
 namespace {
@@ -38,7 +36,8 @@ void check_png(std::string_view bytes) {
 }
 
 const Codecs& codecs() {
-  static const Codecs* const loaded = library_function<decltype(fovea_codecs)>(library_dir() / "libfovea-codecs.so", "fovea_codecs")();
+  static const Codecs* const loaded =
+      library_function<decltype(fovea_codecs)>(library_dir() / "libfovea-codecs.so", "fovea_codecs")();
   return *loaded;
 }
 

@@ -1,7 +1,5 @@
 #include "framework/model/backend.hpp"
 
-
-
 #include <map>
 #include <mutex>
 

@@ -17,7 +17,8 @@ bool is_finite(const Tensor& tensor) {
   // In the order of memory, it is copied a row at a time.
   std::vector<int> order(tensor.rank());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return tensor.shape[axis] == 1 ? INT64_MAX : tensor.strides[axis]; });
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](int axis) { return tensor.shape[axis] == 1 ? INT64_MAX : tensor.strides[axis]; });
   return std::ranges::all_of(real_values(tensor.transposed(order)), [](float value) { return std::isfinite(value); });
 }
 

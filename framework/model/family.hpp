@@ -65,8 +65,8 @@ class Family {
 
 using Families = std::span<const Family* const>;
 
-// What the library of a user's own decoder exports; never null. The number in its name changes with these headers' layout, so that
-// a library that was built against others is refused.
+// What the library of a user's own decoder exports; never null. The number in its name changes with these headers'
+// layout, so that a library that was built against others is refused.
 extern "C" const Family* fovea_family_1();
 
 }  // namespace fovea

@@ -43,7 +43,7 @@ const Keys& recipe_keys() {
       {"first_class", Kind::numbers, "", "The number that the model gives to its first label: 1 if 0 is the background",
        0, 1000},
       {"input.size", Kind::numbers, "", "Width and height of the input; with fit aspect, its longest and shortest side",
-       32, 4096},
+       4, 4096},
       {"input.order", Kind::choice, "", "The order of the colour channels", 0, 0, {"rgb", "bgr"}},
       {"input.scale", Kind::numbers, "", "The model gets (pixel * scale - mean) / std, for pixels from 0 to 255", 1e-6,
        1e3},

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-
 #include "framework/model/labels.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -22,7 +21,8 @@ const Family& load_family(const Settings& stated) {
   try {
     return *library_function<decltype(fovea_family_1)>(stated.text("decoder"), "fovea_family_1")();
   } catch (const Error& error) {
-    throw ConfigError("{}: decoder: {}; it must be built against this Fovea's headers", stated.origin("decoder"), error.what());
+    throw ConfigError("{}: decoder: {}; it must be built against this Fovea's headers", stated.origin("decoder"),
+                      error.what());
   }
 }
 

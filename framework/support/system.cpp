@@ -11,8 +11,8 @@
 #include <limits>
 #include <thread>
 
-#include "framework/support/text.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
 

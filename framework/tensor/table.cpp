@@ -42,6 +42,7 @@ Table::Table(const Tensor& tensor, int field_axis)
   if (fields_ < 1) refuse(tensor);
   if (rank == 4) {
     rows_ = static_cast<int>(tensor.shape[column_axis - 1]);
+    if (rows_ == 0 || columns_ == 0) refuse(tensor);
     scaled_by_row_ = tensor.quantisation.axis == column_axis - 1;
   }
   if (tensor.strides.empty()) return;

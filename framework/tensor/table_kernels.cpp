@@ -84,7 +84,8 @@ void mark(const float* values, size_t count, float bar, std::uint8_t* marks) {
   const hn::Rebind<std::uint8_t, Floats> bytes;
   for (size_t i = 0; i < count; i += hn::Lanes(d)) {
     const auto next = hn::LoadN(d, values + i, count - i);
-    const auto marked = hn::IfThenElse(hn::IsNaN(next), hn::Set(d, 255), hn::IfThenElseZero(hn::Gt(next, hn::Set(d, bar)), hn::Set(d, 1)));
+    const auto marked = hn::IfThenElse(hn::IsNaN(next), hn::Set(d, 255),
+                                       hn::IfThenElseZero(hn::Gt(next, hn::Set(d, bar)), hn::Set(d, 1)));
     hn::StoreN(hn::DemoteTo(bytes, hn::ConvertTo(ints, marked)), bytes, marks + i, count - i);
   }
 }

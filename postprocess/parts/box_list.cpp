@@ -25,7 +25,7 @@ Candidates::Details details_of(const BoxList& list, Size input) {
     if (list.masks != nullptr) {
       const Table grid(list.masks->part(0, index).with_rank(4), 1);
       const bool pasted = Size{grid.columns(), grid.rows()} == input;
-      object.mask = pasted ? pasted_mask(grid, 0.5, object.box) : stretched_mask(grid, 0.5, object.box);
+      object.mask = pasted ? pasted_mask(grid, object.box) : rcnn_mask(grid, object.box);
     }
     if (list.points == nullptr) return;
     const Table points(list.points->part(0, index), 1);

@@ -25,6 +25,20 @@ Mask cut_out(const Table& grid, const Box& bounds, Size input, const Fill& fill)
   return {size, std::move(values), Affine::shift(left, top).then(to_input), bounds};
 }
 
+// The grid, with a border of zeros, over the box.
+Mask stretch(const Table& grid, float level, int border, const Box& box) {
+  const Size size{grid.columns() + (2 * border), grid.rows() + (2 * border)};
+  auto values = std::make_shared<std::vector<float>>(static_cast<size_t>(size.width) * size.height, -level);
+  for (int cell = 0; cell < grid.cells(); ++cell) {
+    const auto [row, column] = std::div(cell, grid.columns());
+    (*values)[((row + border) * size.width) + column + border] = grid.at(cell, 0) - level;
+  }
+  return {size,
+          std::move(values),
+          {double{box.width()} / size.width, 0, box.left, 0, double{box.height()} / size.height, box.top},
+          box};
+}
+
 Box widened(const Box& box, float x, float y) {
   return {box.left - x, box.top - y, box.right + x, box.bottom + y};
 }
@@ -40,26 +54,21 @@ Mask prototype_mask(const Table& prototypes, const Table& weights, int cell, con
 }
 
 Mask stretched_mask(const Table& grid, float level, const Box& box) {
-  // A border of empty cells lets probabilities fade towards the box's edge, as they do in Detectron and torchvision.
-  const int border = level > 0 ? 1 : 0;
-  const Size size{grid.columns() + (2 * border), grid.rows() + (2 * border)};
-  auto values = std::make_shared<std::vector<float>>(static_cast<size_t>(size.width) * size.height, -level);
-  for (int cell = 0; cell < grid.cells(); ++cell) {
-    const auto [row, column] = std::div(cell, grid.columns());
-    (*values)[((row + border) * size.width) + column + border] = grid.at(cell, 0) - level;
-  }
-  return {size, std::move(values),
-          Affine::shift(-border, -border)
-              .then(Affine::scale(double{box.width()} / grid.columns(), double{box.height()} / grid.rows()))
-              .then(Affine::shift(box.left, box.top)),
-          box};
+  return stretch(grid, level, 0, box);
 }
 
-Mask pasted_mask(const Table& grid, float level, const Box& box) {
-  // torchvision pastes into the box's whole pixels, so a mask reaches a little beyond it.
-  const Box bounds = widened(box, 2 + (box.width() / 50), 2 + (box.height() / 50));
+Mask rcnn_mask(const Table& grid, const Box& box) {
+  const Box wide =
+      widened(box, box.width() / static_cast<float>(grid.columns()), box.height() / static_cast<float>(grid.rows()));
+  return stretch(
+      grid, 0.5, 1,
+      {std::trunc(wide.left), std::trunc(wide.top), std::trunc(wide.right) + 1, std::trunc(wide.bottom) + 1});
+}
+
+Mask pasted_mask(const Table& grid, const Box& box) {
+  const Box bounds = widened(box, 2 + (box.width() / 25), 2 + (box.height() / 25));
   return cut_out(grid, bounds, {grid.columns(), grid.rows()}, [&](int first, int count, float* values) {
-    for (int i = 0; i < count; ++i) values[i] = grid.at(first + i, 0) - level;
+    for (int i = 0; i < count; ++i) values[i] = grid.at(first + i, 0) - 0.5F;
   });
 }
 

@@ -1,20 +1,32 @@
 import json
 
+import cv2
+import numpy as np
 import pytest
 from pytest import approx
 
-from support.tools import fovea, picture, refusal
+from support import graphs
+from support.coco import pycocotools_figures
+from support.tools import call, fovea, launch, picture, refusal
+
+PLAIN = ["--input-mean", 0, "--input-std", 1]
 
 
 def figures(*flags):
     return json.loads(fovea("eval", "--json", *flags).stdout)
 
 
-def test_the_evaluator_matches_pycocotools(shared):
+def twelve(found, prefix=""):
+    return [value for name, value in found.items() if name.startswith(prefix + "A")]
+
+
+@pytest.mark.parametrize(("kind", "prefix"), [("bbox", ""), ("segm", "mask_")])
+def test_the_evaluator_matches_pycocotools(shared, kind, prefix):
     folder = shared / "data/coco/evaluator"
-    expected = json.loads((folder / "expected.json").read_text())["bbox"]["computed"]
-    found = figures("--coco", folder / "ground_truth.json", "--results", folder / "results_bbox.json")
-    assert found == approx(expected, abs=1e-9)
+    expected = json.loads((folder / "expected.json").read_text())[kind]["computed"]
+    found = figures("--coco", folder / "ground_truth.json", "--results", folder / f"results_{kind}.json")
+    assert {name: found[prefix + name] for name in expected} == approx(expected, abs=1e-9)
+    assert np.mean([each["AP"] for each in found[prefix + "classes"]]) == approx(expected["AP"])
 
 
 @pytest.mark.parametrize("shape", ["model", "video"])
@@ -23,6 +35,31 @@ def test_yolox_nano_keeps_its_accuracy(tmp_path, shared, yolox_nano, shape):
     measured = figures(*files, "--model", yolox_nano, "--images", shared / "data/coco/images", "--shape", shape)
     assert measured["AP"] >= 0.281
     assert figures(*files) == measured
+
+
+def test_pycocotools_reads_the_sinks_masks_without_a_ground_truth(tmp_path, shared):
+    coco, log = shared / "data/coco", tmp_path / "results.json"
+    detect = "foveainfer model=yolov8n_seg_int8.onnx ! foveayolo threshold=0.1"
+    launch(f"foveasrc uri={coco}/images ! {detect} ! foveaaccuracysink location={log}")
+    found = figures("--coco", coco / "instances.json", "--results", log)
+    assert twelve(found) == approx(pycocotools_figures(coco / "instances.json", log, "bbox"), abs=1e-9)
+    assert twelve(found, "mask_") == approx(pycocotools_figures(coco / "instances.json", log, "segm"), abs=1e-9)
+    assert found["mask_AP"] > 0.2
+
+
+def test_pycocotools_reads_the_sinks_keypoints(tmp_path):
+    points = np.column_stack([np.linspace(280, 360, 17), np.linspace(300, 340, 17), np.ones(17)]).ravel()
+    rows = np.zeros((1, 56, 8400))
+    rows[0, :, 0] = [320, 320, 100, 100, 0.9, *points]
+    graphs.stub(tmp_path / "m.onnx", {"o": rows}, {"kpt_shape": "[17, 3]", "names": "{0: 'Marker'}", "stride": "32"})
+    truth = data_set(tmp_path, 1)[1]
+    content = json.loads(truth.read_text())
+    for each in content["annotations"]:
+        each |= {"id": each["image_id"], "keypoints": points.tolist(), "num_keypoints": 17, "area": 1e4, "iscrowd": 0}
+    truth.write_text(json.dumps(content))
+    source = "foveasrc uri=. files=100.png,300.png ! foveadetect model=m.onnx"
+    launch(f"{source} ! foveaaccuracysink location=log.json coco=truth.json", tmp_path)
+    assert pycocotools_figures(truth, tmp_path / "log.json", "keypoints")[0] == approx(1)
 
 
 def data_set(folder, category, name="Marker"):
@@ -53,5 +90,119 @@ def test_what_cannot_be_matched_is_an_error(tmp_path, marker):
     assert "no label for 1 of the categories ('Marker')" in refusal(
         "eval", *flags, "--model", marker, "--labels", "cat"
     )
+    assert "gives class maps, but the labels are of objects" in refusal(
+        "eval", *flags, "--model", graphs.red_map(tmp_path / "m.onnx")
+    )
+    for truth, words in (("", "'marker' is not one of COCO's"), ("coco=truth.json", "not listed.png is not among")):
+        line = f"foveasrc uri=. ! foveadetect model={marker} ! foveaaccuracysink location=new.json {truth}"
+        assert words in call("gst-launch-1.0", *line.split(), cwd=tmp_path).stderr
+        assert not list(tmp_path.glob("new.json*"))
     (tmp_path / "100.png").unlink()
     assert "100.png, is missing" in refusal("eval", *flags, "--model", marker)
+
+
+@pytest.mark.parametrize("flag", ["--results", "--report"])
+@pytest.mark.parametrize("name", ["truth.json", "100.png"])
+def test_other_files_are_not_replaced(tmp_path, marker, flag, name):
+    flags = data_set(tmp_path, 1)
+    before = (tmp_path / name).read_bytes()
+    assert "does not hold such results" in refusal("eval", *flags, "--model", marker, flag, tmp_path / name)
+    assert (tmp_path / name).read_bytes() == before
+    for _ in range(2):
+        fovea("eval", *flags, "--model", marker, flag, tmp_path / "own")
+
+
+def voc_file(path, objects):
+    boxes = "".join(
+        f"<object><name>{name}</name><difficult>{hard}</difficult><bndbox><xmin>{left + 1}</xmin><ymin>51</ymin>"
+        f"<xmax>{left + 120}</xmax><ymax>250</ymax></bndbox></object>"
+        for name, left, hard in objects
+    )
+    path.write_text(f"<annotation><filename>renamed.jpg</filename>{boxes}</annotation>")
+
+
+def test_voc_and_yolo_labels_give_the_same_boxes_as_coco(tmp_path, marker):
+    data_set(tmp_path, 1)
+    (tmp_path / "not listed.png").unlink()
+    for left in (100, 300):
+        voc_file(tmp_path / f"{left}.xml", [("Marker", left, 0)])
+    (tmp_path / "100.txt").write_text(f"\ufeff1 {160 / 640} {150 / 640} {120 / 640}\t{200 / 640}\r\n\r\n", newline="")
+    (tmp_path / "300.txt").write_text("1 " + " ".join(str(n / 640) for n in (300, 50, 420, 50, 420, 250)))
+    flags = ["--model", marker, "--images", tmp_path]
+    assert "give `names`" in refusal("eval", *flags, "--yolo", tmp_path)
+    (tmp_path / "data.yaml").write_text("names: {0: other, 1: marker}")
+    assert (
+        figures(*flags, "--yolo", tmp_path)["AP"] == figures(*flags, "--voc", tmp_path, "--metric", "coco")["AP"] == 1
+    )
+    (tmp_path / "300.txt").write_text("\n1 360 150 120 200")
+    assert "300.txt:2: 360 is not a fraction" in refusal("eval", *flags, "--yolo", tmp_path)
+
+
+def test_voc_ap_by_hand(tmp_path):
+    """Ranked: right, a repeat, on a difficult object, wrong, right; one more object is missed."""
+    voc_file(tmp_path / "a.xml", [("cat", 0, 0), ("cat", 200, 1), ("cat", 400, 0), ("cat", 800, 0)])
+    log = [
+        {"image_id": "a", "category_id": "cat", "bbox": [left, 50, 120, 200], "score": 1 - rank / 10}
+        for rank, left in enumerate((0, 5, 200, 600, 410))
+    ]
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    found = figures("--voc", tmp_path, "--results", tmp_path / "log.json")
+    assert (found["mAP"], found["mAP_11_points"]) == approx(((1 + 0.5) / 3, (4 + 3 * 0.5) / 11))
+
+
+def test_top_k_by_number_and_by_name(tmp_path, shared):
+    folder, log = shared / "data/imagenet", tmp_path / "top.txt"
+    flags = ["--class-list", folder / "labels.txt", "--model", "mobilenet_v2_quant.onnx", "--results", log]
+    found = figures(*flags)
+    truth = dict(line.split() for line in (folder / "labels.txt").read_text().splitlines())
+    guesses = {name: ids for name, *ids in map(str.split, log.read_text().splitlines())}
+    assert (
+        found["top1"] == approx(np.mean([guesses[name][0] == truth[name] for name in truth])) and found["top1"] >= 0.68
+    )
+    assert found["top5"] == approx(np.mean([truth[name] in guesses[name] for name in truth]))
+    assert figures(*flags, "--names", folder / "classes.txt")["top1"] == found["top1"]
+
+
+def test_a_class_list_as_a_spreadsheet_saves_it(tmp_path):
+    model = graphs.stub(tmp_path / "m.onnx", {"logits": np.array([[0.0, 2, 1]])}, width=32, height=32)
+    for name in ("a 1.png", "b.v2.PNG"):
+        picture(tmp_path / name)
+    (tmp_path / "list.csv").write_text('\ufefffile;class\r\n"a 1.png";Red Fox\r\n;\r\nb.v2.PNG;"owl"\r\n', newline="")
+    found = figures("--class-list", tmp_path / "list.csv", "--model", model, "--labels", "cat,red_fox,owl")
+    assert (found["top1"], found["top5"]) == (0.5, 1)
+
+
+def test_mean_iou_by_hand_from_indexed_files(tmp_path):
+    for name in ("images", "masks"):
+        (tmp_path / name).mkdir()
+    picture(tmp_path / "images/a.png", (640, 384), (0, 0, 320, 384))
+    truth = np.zeros((384, 640), np.uint8)
+    truth[:, :480], truth[:, 600:] = 2, 255
+    cv2.imwrite(str(tmp_path / "masks/a.png"), truth)
+    model = ["--model", graphs.red_map(tmp_path / "m.onnx"), *PLAIN, "--labels", "wall,red"]
+    labels = ["--masks", tmp_path / "masks", "--images", tmp_path / "images", "--names", "Wall,blue,Red"]
+    found = figures(*model, *labels, "--results", tmp_path / "out")
+    assert (found["mIoU"], found["pixel_accuracy"]) == approx(((120 / 280 + 320 / 480) / 2, 440 / 600))
+    assert (tmp_path / "out/a.png").read_bytes()[25] == 3  # the colour type with a palette
+    assert cv2.imread(str(tmp_path / "out/a.png"))[0, [0, 639]].tolist() == [[0, 128, 0], [0, 0, 0]]
+    assert figures("--masks", tmp_path / "out", "--results", tmp_path / "out")["mIoU"] == 1
+    refused = call("fovea", "eval", *model, *labels, "--results", tmp_path / "masks")
+    assert "does not hold such results" in refused.stderr
+    assert np.array_equal(cv2.imread(str(tmp_path / "masks/a.png"), 0), truth)
+
+
+def test_a_parsing_model_keeps_its_accuracy(shared):
+    flags = ["--masks", shared / "data/seg/masks", "--images", shared / "data/seg/images", "--foreground", "person"]
+    assert figures(*flags, "--model", "deeplabv3_257.onnx")["mIoU"] > 0.75
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path, marker):
+    name = "<b>&marker"
+    flags = data_set(tmp_path, 1, name)
+    picture(tmp_path / "300.png", box=(0, 300, 100, 400))
+    table = fovea("eval", *flags, "--model", marker, "--labels", name, "--report", tmp_path / "report.html").stdout
+    assert [name, "2", "25.25"] in [line.split()[:3] for line in table.splitlines()]
+    page = (tmp_path / "report.html").read_text()
+    assert name not in page and "&#60;b&#62;&#38;marker" in page
+    assert page.count("<figure>") == page.count("href=") == page.count('href="data:image/jpeg') == 1
+    assert "0 right, 1 wrong and 1 missed" in page and "<polygon" in page

@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from support import graphs
+from support.graphs import rows
 from support.tools import assert_same_objects, ffmpeg, fovea, only_box, picture, refusal, run
 
 CORNERS = [100, 200, 300, 260]
@@ -16,12 +17,6 @@ CENTRED = [200, 230, 200, 60]
 @pytest.fixture
 def square(tmp_path):
     return picture(tmp_path / "square.png")
-
-
-def rows(count, fields, values):
-    array = np.zeros((1, count, fields))
-    array[0, count - 1, : len(values)] = values
-    return array
 
 
 LAYOUTS = {

@@ -7,12 +7,12 @@ namespace fovea {
 namespace {
 
 TEST(Result, IsOneLineOfJsonWhateverItsNames) {
-  const FrameResult result{.stream = "a\"b\n\xff",
-                           .frame = 12,
-                           .time = Seconds(0.48),
-                           .utc = std::chrono::system_clock::time_point(std::chrono::milliseconds(1798884000480)),
-                           .size = {1920, 1080},
-                           .objects = {{{133.21F, 207, 325.5, 542.1F}, 0.83F, 0, "人"}, {{0, 0, 1, 1}, 1, 2, "x"}}};
+  FrameResult result{.stream = "a\"b\n\xff",
+                     .frame = 12,
+                     .time = Seconds(0.48),
+                     .utc = std::chrono::system_clock::time_point(std::chrono::milliseconds(1798884000480)),
+                     .size = {1920, 1080}};
+  result.objects = {{{133.21F, 207, 325.5, 542.1F}, 0.83F, 0, "人"}, {{0, 0, 1, 1}, 1, 2, "x"}};
   EXPECT_EQ(json_line(result),
             R"({"stream":"a\"b\n�","frame":12,"time":0.48,"utc":"2027-01-02T10:00:00.480Z","width":1920,"height":1080,)"
             R"("objects":[{"label":"人","class_id":0,"score":0.8300,"box":[133.2,207.0,325.5,542.1]},)"

@@ -84,7 +84,50 @@ TEST(Postprocess, KeepsOtherElementsDetectionsOnce) {
   gst_harness_push(harness, frame);
   const auto objects = harness.pull_result().objects;
   ASSERT_EQ(objects.size(), 3);
-  EXPECT_THAT(objects[0], testing::FieldsAre(is_near({1, 2, 4, 6}, 0), 0.5, -1, "face"));
+  EXPECT_THAT(objects[0], is_object({1, 2, 4, 6}, 0.5, -1, 0));
+  EXPECT_EQ(objects[0].label, "face");
+}
+
+// The share of a standard mask's pixels that are 1, and where it lies.
+std::pair<double, Rect> standard_mask(GstAnalyticsRelationMeta* relations, guint id) {
+  GstAnalyticsSegmentationMtd entry;
+  if (!gst_analytics_relation_meta_get_segmentation_mtd(relations, id, &entry)) return {};
+  Rect at;
+  guint width = 0;
+  guint height = 0;
+  const Ref<GstBuffer> mask(gst_analytics_segmentation_mtd_get_mask(&entry, &at.x, &at.y, &width, &height));
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(mask.get());
+  EXPECT_EQ(meta->stride[0], meta->width);
+  std::vector<std::uint8_t> pixels(size_t{meta->width} * meta->height);
+  gst_buffer_extract(mask.get(), 0, pixels.data(), pixels.size());
+  return {static_cast<double>(std::ranges::count(pixels, 1)) / static_cast<double>(pixels.size()),
+          {at.x, at.y, static_cast<int>(width), static_cast<int>(height)}};
+}
+
+TEST(Postprocess, AClassMapFollowsThePictureInBothMetas) {
+  const Harness harness("foveainfer input-mean=0 input-std=1 input-fit=letterbox model=" + model("red_map") +
+                        " ! foveaparsing ! videocrop left=60 top=10");
+  harness.set_size(size);
+  gst_harness_push(harness, marked_frame(size, marker));
+  const auto frame = harness.pull();
+  const auto& map = find_meta<ResultMeta>(frame.get())->result.maps.at(0);
+  const Rle region = draw_regions(map, {580, 350}).at(1);
+  EXPECT_EQ(region.runs[0], (40 * 350) + 30);
+  EXPECT_EQ(region.area(), 200 * 60);
+  auto* relations = gst_buffer_get_analytics_relation_meta(frame.get());
+  EXPECT_NEAR(standard_mask(relations, 0).first, 200.0 * 60 / 640 / 360, 1e-3);
+  EXPECT_EQ(gst_analytics_relation_meta_get_relation(relations, 0, 1), GST_ANALYTICS_REL_TYPE_N_TO_N);
+}
+
+TEST(Postprocess, LinksAnInstanceMaskAndItsBoxBothWays) {
+  const Harness harness("foveadetect model=" + model("left_half"));
+  harness.set_size(size);
+  gst_harness_push(harness, marked_frame(size, marker));
+  const auto frame = harness.pull();
+  auto* relations = gst_buffer_get_analytics_relation_meta(frame.get());
+  EXPECT_THAT(standard_mask(relations, 1), testing::Pair(0.5, testing::FieldsAre(240, 100, 160, 80)));
+  EXPECT_EQ(gst_analytics_relation_meta_get_relation(relations, 0, 1), GST_ANALYTICS_REL_TYPE_RELATE_TO);
+  EXPECT_EQ(gst_analytics_relation_meta_get_relation(relations, 1, 0), GST_ANALYTICS_REL_TYPE_RELATE_TO);
 }
 
 TEST(Postprocess, SaysWhatIsMissingOrMismatched) {

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "framework/image/geometry.hpp"
+#include "framework/model/recipe.hpp"
+#include "framework/result/result.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/files.hpp"
 
@@ -18,6 +20,18 @@ inline auto is_near(const Box& box, float slack) {
   using testing::FloatNear;
   return testing::FieldsAre(FloatNear(box.left, slack), FloatNear(box.top, slack), FloatNear(box.right, slack),
                             FloatNear(box.bottom, slack));
+}
+
+inline auto is_object(const Box& box, float score, int class_id, float slack = 0.01) {
+  using testing::Field;
+  return testing::AllOf(Field(&Object::box, is_near(box, slack)),
+                        Field(&Object::score, testing::FloatNear(score, 1e-3)), Field(&Object::class_id, class_id));
+}
+
+inline Recipe recipe_with(const std::map<std::string, std::string>& entries) {
+  Settings settings(recipe_keys());
+  for (const auto& [key, text] : entries) settings.set(key, text, "test");
+  return Recipe(settings);
 }
 
 inline auto refuses(const std::string& words) {

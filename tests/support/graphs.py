@@ -50,24 +50,52 @@ class Graph:
         inputs = [helper.make_tensor_value_info("images", kind, self.shape)]
         ports = [helper.make_tensor_value_info(name, kind, None) for name in outputs]
         graph = helper.make_graph(nodes, "test", inputs, ports, self.constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)], ir_version=8
+        )
         helper.set_model_props(model, metadata or {})
         onnx.save(model, path)
         return path
 
 
-def stub(path, outputs, metadata=None, **options):
+def stub(path, outputs, metadata=None, leaky=False, **options):
     """Gives the same outputs for every picture."""
     g = Graph(**options)
     zero = g.Mul(g.ReduceMin("images", keepdims=0), 0.0)
+    zero = g.LeakyRelu(zero) if leaky else zero
     return g.save(path, {name: g.Add(array.astype(g.dtype), zero) for name, array in outputs.items()}, metadata)
+
+
+def rows(count, fields, values):
+    array = np.zeros((1, count, fields))
+    array[0, count - 1, : len(values)] = values
+    return array
+
+
+def red_pixels(g):
+    red, green, blue = g.Split("images", axis=1, count=3)
+    return g.Cast(g.Greater(g.Sub(red, g.Max(green, blue)), 0.5), to=TensorProto.FLOAT)
+
+
+def red_map(path, width=640, height=384, stride=1):
+    """A parsing model whose second class is all that is mostly red. It expects RGB from 0 to 1."""
+    g = Graph(width, height)
+    share = g.AveragePool(red_pixels(g), kernel_shape=[stride] * 2, strides=[stride] * 2)
+    return g.save(path, {"map": g.Concat(g.Sub(1.0, share), share, axis=1)})
+
+
+def left_half(path):
+    """A YOLOv8 with masks. It gives one box in the middle of the input, whose left half is the object."""
+    rows, prototypes = np.zeros((1, 6, 8400)), np.ones((1, 1, 160, 160))
+    rows[0, :, 0] = [320, 280, 160, 80, 0.9, 2]
+    prototypes[..., 80:] = -1
+    return stub(path, {"output0": rows, "output1": prototypes})
 
 
 def marker(path, width=640, height=640):
     """An end-to-end detector of one box: the one around all strongly red pixels. It expects RGB from 0 to 1."""
     g = Graph(width, height)
-    red, green, blue = g.Split("images", axis=1, count=3)
-    mask = g.Cast(g.Greater(g.Sub(red, g.Max(green, blue)), 0.5), to=TensorProto.FLOAT)
+    mask = red_pixels(g)
     firsts, lasts = [], []
     for across, side in ((2, width), (3, height)):
         hit = g.Reshape(g.ReduceMax(mask, axes=[across]), [side])
@@ -151,6 +179,8 @@ def yolov8(path, classes=3, metadata=None):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     marker(folder / "marker.onnx")
+    red_map(folder / "red_map.onnx")
+    left_half(folder / "left_half.onnx")
     yolox(folder / "yolox.onnx")
     logits = np.float32([[[5, 0, 0]]])
     stub(folder / "detr.onnx", {"logits": logits, "pred_boxes": np.full((1, 1, 4), 0.5)}, width=64, height=64)

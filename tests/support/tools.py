@@ -22,6 +22,13 @@ def fovea(*words, **options):
     return result
 
 
+def launch(description, cwd=None):
+    """What the pipeline prints."""
+    result = call("gst-launch-1.0", "-q", *description.split(), cwd=cwd)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 def parse_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

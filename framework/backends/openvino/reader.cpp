@@ -88,7 +88,9 @@ float rounding_step(const ov::Node& node) {
     return (only_number(node.input_value(4)) - only_number(node.input_value(3))) /
            static_cast<float>(rounding->get_levels() - 1);
   }
-  if (to_op(node) != Op::multiply) return 0;
+  const std::string_view type = node.get_type_name();
+  if (type == "Identity" || type == "Transpose" || type == "Reshape") return rounding_step(*node.get_input_node_ptr(0));
+  if (type != "Multiply") return 0;
   auto source = node.input_value(0);
   if (source.get_node()->get_type_name() == std::string_view("Subtract")) source = source.get_node()->input_value(0);
   const bool from_bytes =

@@ -21,22 +21,22 @@ std::vector<Object> detect(const Settings& settings) {
   const auto model = Model::open(settings, all_families());
   Job job(model, bgr_image(pixels.data(), {160, 90}, 480), Subject::video);
   job.run();
-  return Detector(*model, settings).objects(job);
+  return Decoder(*model, settings).decode(job).objects;
 }
 
-TEST(Detector, GivesTheSameObjectsWithAndWithoutRewrites) {
+TEST(Decoder, GivesTheSameObjectsWithAndWithoutRewrites) {
   const auto settings = settings_for({{"shape", "model"}, {"threshold", "0.2"}, {"max_objects", "20"}});
   ASSERT_EQ(Model::open(settings, all_families())->rewrites(), "cut to its raw heads");
   const auto rewritten = detect(settings);
   const auto original = detect(settings_for({{"rewrite", "false"}, {"threshold", "0.2"}, {"max_objects", "20"}}));
   ASSERT_GT(original.size(), 3);
-  for (const auto& [box, score, class_id, label] : original) {
-    EXPECT_THAT(rewritten, testing::Contains(testing::FieldsAre(is_near(box, 0.01), testing::FloatNear(score, 1e-4),
-                                                                class_id, label)));
-  }
+  for (const auto& object : original)
+    EXPECT_THAT(rewritten, testing::Contains(
+                               testing::AllOf(is_object(object.box, object.score, object.class_id),
+                                              testing::Field(&Object::score, testing::FloatNear(object.score, 1e-4)))));
 }
 
-TEST(Detector, KeepsTheChosenClassesInsideTheFrame) {
+TEST(Decoder, KeepsTheChosenClassesInsideTheFrame) {
   const auto all = detect(settings_for({{"labels", "a,b,c"}, {"threshold", "0.1"}}));
   const auto chosen = detect(settings_for({{"labels", "a,b,c"}, {"threshold", "0.1"}, {"classes", all.at(0).label}}));
   EXPECT_EQ(chosen.size(), std::ranges::count(all, all[0].label, &Object::label));
