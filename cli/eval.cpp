@@ -40,7 +40,7 @@ bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
                       kind_name(truth.kind));
   }
   accuracy::Lookup(truth).check_labels(model.recipe().labels);
-  if (truth.numbered && model.class_count()) truth.number_as(model.recipe(), *model.class_count());
+  if (const auto classes = model.class_count(); truth.numbered && classes) truth.number_as(model.recipe(), *classes);
   const auto log = accuracy::Log::open(truth.kind, path, &truth);
   announce(runner);
 

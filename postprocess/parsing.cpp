@@ -23,7 +23,7 @@ double distortion(const Table& grid, Size input) {
 }
 
 Table as_grid(const Tensor& tensor, Size input) {
-  const Table first(tensor.with_rank(4), 1);
+  Table first(tensor.with_rank(4), 1);
   if (tensor.rank() == 3) return first;
   const Table last(tensor, 3);
   const auto misfit = [&](const Table& grid) { return std::pair(distortion(grid, input), grid.fields()); };

@@ -76,7 +76,7 @@ Parts find_parts(Level level, int extra_fields) {
 // Prototypes are the only grid of stride 4, and unlike the grids of the next stride.
 std::optional<Table> take_prototypes(std::vector<Level>& levels) {
   if (levels.size() < 2 || levels[0].stride != 4 || levels[0].grids.size() != 1) return std::nullopt;
-  const Table finest = levels[0].grids[0].table;
+  Table finest = levels[0].grids[0].table;
   if (levels[1].grids.size() == 1 && levels[1].grids[0].table.fields() == finest.fields()) return std::nullopt;
   levels.erase(levels.begin());
   return finest;
@@ -140,6 +140,7 @@ class Yolov8 final : public BoxFamily {
     }
     std::vector<int> counts;
     const Heads heads = raw_heads(outputs, recipe);
+    counts.reserve(heads.levels.size());
     for (const auto& level : heads.levels) counts.push_back(find_parts(level, heads.extra_fields).classes.fields());
     return common_class_count(counts);
   }

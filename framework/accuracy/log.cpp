@@ -128,7 +128,7 @@ class CocoLog final : public StillsLog {
       std::vector<float> points;
       for (const auto& [x, y, score] : object.points) points.insert(points.end(), {x, y, score});
       if (!points.empty()) record += fmt::format(R"(,"keypoints":[{}])", fmt::join(points, ","));
-      if (object.mask) record += R"(,"segmentation":)" + rle_json(draw_runs(*object.mask, result.size));
+      if (const auto& mask = object.mask) record += R"(,"segmentation":)" + rle_json(draw_runs(*mask, result.size));
       file_.out() << record << '}';
     }
   }
@@ -189,7 +189,7 @@ class MapLog final : public StillsLog {
     claim(name, result.file);
     const ClassMap& map = result.maps[0];
     std::array<std::uint8_t, 256> ids{};
-    for (int id = 0; id < no_class; ++id) ids[id] = category(map.label(id), id).value_or(no_class);
+    for (int id = 0; std::cmp_less(id, no_class); ++id) ids[id] = category(map.label(id), id).value_or(no_class);
     ids[no_class] = no_class;
     IndexedPicture drawn{result.size, draw_pixels(map, result.size)};
     for (auto& pixel : drawn.pixels) pixel = ids[pixel];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <utility>
 #include "framework/accuracy/score.hpp"
 #include "framework/image/indexed_png.hpp"
 #include "framework/support/error.hpp"
@@ -52,7 +53,7 @@ Score score_maps(const DataSet& truth, const fs::path& folder) {
     score.worst.push_back({index, share, fmt::format("{:.1f}% of the pixels are wrong", 100 * share)});
   }
 
-  for (int id = 0; id < no_class; ++id) {
+  for (int id = 0; std::cmp_less(id, no_class); ++id) {
     const double either = true_pixels[id] + found_pixels[id] - right_pixels[id];
     if (either == 0) continue;
     score.classes.push_back({truth.name_of(id),

@@ -74,7 +74,9 @@ void trace(const Mask& mask, Size frame, const Found& found) {
       const float after = value(down.offset(row + 1));
       if (!(before > 0 && after > 0)) {
         if (!(before > 0 || after > 0)) continue;
-        const auto inside = [&](int y) { return before + ((down.position(y) - 0.5 - row) * (after - before)) > 0; };
+        const auto inside = [&, &axis = down, start = row + 0.5](int y) {
+          return before + ((axis.position(y) - start) * (after - before)) > 0;
+        };
         while (top < bottom && !inside(top)) ++top;
         while (top < bottom && !inside(bottom - 1)) --bottom;
       }

@@ -33,7 +33,7 @@ void Findings::move(const Affine& map, const Rect& bounds) {
   for (auto& object : objects) {
     object.box = map(object.box).clipped(bounds);
     for (auto& point : object.points) std::tie(point.x, point.y) = map.point(point.x, point.y);
-    if (object.mask) object.mask->move(map, bounds);
+    if (auto& mask = object.mask) mask->move(map, bounds);
   }
   std::erase_if(objects, [](const Object& object) { return !object.box.has_area(); });
   for (auto& class_map : maps) class_map.move(map, bounds);

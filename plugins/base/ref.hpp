@@ -31,7 +31,7 @@ GstBuffer* wrap_in_buffer(std::vector<T> values) {
   if (values.empty()) return gst_buffer_new();
   auto* owned = new std::vector<T>(std::move(values));
   const gsize size = owned->size() * sizeof(T);
-  return gst_buffer_new_wrapped_full({}, owned->data(), size, 0, size, owned,
+  return gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, owned->data(), size, 0, size, owned,
                                      [](gpointer vector) { delete static_cast<std::vector<T>*>(vector); });
 }
 

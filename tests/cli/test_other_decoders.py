@@ -51,11 +51,8 @@ def test_the_example_decoder_builds_against_the_installed_headers(tmp_path):
 def test_the_stock_yolo_decoder_finds_the_same_boxes(tmp_path, shared, between):
     source, model = shared / "data/coco/images/000000001503.jpg", shared / "models/yolov8n_int8.onnx"
     stock = f"yolov8tensordec iou-threshold=0.45 label-file={ROOT}/configs/labels/coco80.txt"
-    (frame,) = parse_lines(
-        launch(
-            f"foveasrc uri={source} ! videoscale ! video/x-raw,width=800,height=600 ! foveainfer model={model} {between} ! {stock} ! foveajsonsink"
-        )
-    )
+    frames = f"foveasrc uri={source} ! videoscale ! video/x-raw,width=800,height=600"
+    (frame,) = parse_lines(launch(f"{frames} ! foveainfer model={model} {between} ! {stock} ! foveajsonsink"))
     expected = run(source, model, "--threshold", 0.6)[0]["objects"]
     assert len(expected) >= 3
     for wanted in expected:

@@ -67,7 +67,7 @@ TEST(Masks, AreDrawnAsEachPixelWouldBeInEveryOrientation) {
     std::vector<std::uint8_t> painted(nearest.size(), no_class);
     for (const auto& [id, region] : draw_regions(map, size)) {
       std::ranges::transform(pixels_of(region), painted, painted.begin(),
-                             [id](auto in, auto old) { return in != 0 ? id : old; });
+                             [mark = id](int in, int old) { return in != 0 ? mark : old; });
     }
     EXPECT_EQ(painted, nearest) << turn;
   }

@@ -40,7 +40,7 @@ inline auto refuses(const std::string& words) {
 
 class Scratch : public ScratchFolder {
  public:
-  fs::path write(const std::string& name, const std::string& bytes) const {
+  fs::path write(const std::string& name, const std::string& bytes) {
     write_file(path() / name, [&](std::ostream& file) { file << bytes; });
     return path() / name;
   }
