@@ -6,6 +6,14 @@
 #include <algorithm>
 
 namespace fovea::cli {
+namespace {
+
+// Two models may be one file.
+std::string prefix(const Runner& runner, const std::string& model) {
+  return runner.models().size() > 1 ? model + ": " : "";
+}
+
+}  // namespace
 
 void say(const std::string& text) {
   auto line = text;
@@ -21,14 +29,14 @@ Keys without_file(Keys keys) {
 
 void announce(const Runner& runner) {
   for (const auto& [name, model] : runner.models()) {
-    say(model->summary());
-    if (const auto flaw = model->flaw(); !flaw.empty()) say("warning: " + flaw);
+    say(prefix(runner, name) + model->summary());
+    if (const auto flaw = model->flaw(); !flaw.empty()) say("warning: " + prefix(runner, name) + flaw);
   }
 }
 
 void voice_doubts(const Runner& runner) {
   for (const auto& [name, model] : runner.models()) {
-    if (const auto doubt = model->doubt(); !doubt.empty()) say(doubt);
+    if (const auto doubt = model->doubt(); !doubt.empty()) say(prefix(runner, name) + doubt);
   }
 }
 

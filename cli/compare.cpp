@@ -17,7 +17,15 @@ Settings model_settings(const std::string& file, const Settings& options, const 
   Settings settings(model_section_keys());
   settings.overlay(options);
   settings.set("file", file, "command line");
-  for (const auto& pair : split(options.text(side), " ")) {
+  std::vector<std::string> pairs;
+  for (const auto& word : split(options.text(side), " ")) {
+    if (pairs.empty() || word.find('=') != std::string::npos) {
+      pairs.push_back(word);
+    } else {
+      pairs.back() += ' ' + word;
+    }
+  }
+  for (const auto& pair : pairs) {
     const size_t equals = pair.find('=');
     if (equals == std::string::npos) throw ConfigError("--{}: '{}' is not of the form key=value", side, pair);
     const auto name = pair.substr(0, equals);
@@ -53,10 +61,9 @@ void print_text(const Agreement& agreement, std::int64_t frames) {
 }
 
 int compare(const std::vector<std::string>& operands, Settings& options) {
-  auto deployment =
-      simple_deployment({operands.begin() + 2, operands.end()}, model_settings(operands[0], options, "a"));
-  deployment.models = {{"A", model_settings(operands[0], options, "a")},
-                       {"B", model_settings(operands[1], options, "b")}};
+  const Settings first = model_settings(operands[0], options, "a");
+  auto deployment = simple_deployment({operands.begin() + 2, operands.end()}, first);
+  deployment.models = {{"A", first}, {"B", model_settings(operands[1], options, "b")}};
   deployment.stages = {{"A"}, {"B"}};
   for (auto& [name, model] : deployment.models) model.set("model_name", name, "compare");
   Runner runner(std::move(deployment));

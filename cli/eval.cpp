@@ -1,4 +1,5 @@
 #include <algorithm>
+#include "framework/support/text.hpp"
 
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
@@ -39,8 +40,13 @@ bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
     throw ConfigError("{} gives {}, but the labels are of {}", model.name(), kind_name(model.family().finds()),
                       kind_name(truth.kind));
   }
-  accuracy::Lookup(truth).check_labels(model.recipe().labels);
   if (const auto classes = model.class_count(); truth.numbered && classes) truth.number_as(model.recipe(), *classes);
+  auto classes = options.list("classes");
+  for (auto& name : classes) {
+    if (const auto id = to_integer(name); id && !truth.numbered) name = model.recipe().label(*id);
+  }
+  if (!classes.empty()) truth.keep_only(classes);
+  accuracy::Lookup(truth).check_labels(model.all_labels());
   const auto log = accuracy::Log::open(truth.kind, path, &truth);
   announce(runner);
 
@@ -79,12 +85,28 @@ std::vector<Score> score(const DataSet& truth, const Settings& options, const fs
   return {truth.kind == FindingKind::classes ? accuracy::score_top_k(truth, log) : accuracy::score_maps(truth, log)};
 }
 
+void check_options(const Settings& options) {
+  for (const auto& key : model_section_keys()) {
+    if (options.has("file") || !options.has(key.name) || key.name == "classes") continue;
+    throw ConfigError("--{} needs --model; a log is scored as it is", key.property());
+  }
+  const auto refuse_same = [&](const char* other) {
+    if (!options.has("results") || !options.has(other) || !same_file(options.text("results"), options.text(other)))
+      return;
+    throw ConfigError("--results and --{} both name {}; choose another name", other, options.text(other));
+  };
+  refuse_same("report");
+  if (options.has("file")) std::ranges::for_each(std::array{"masks", "images", "class_list"}, refuse_same);
+}
+
 int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
   auto truth = accuracy::read_data_set(options);
   if (!truth || !(options.has("file") || options.has("results"))) {
     throw ConfigError(
         "give labels (--coco, --voc, --yolo, --class-list or --masks), and --model or --results (see --help)");
   }
+  check_options(options);
+  if (!options.has("file") && options.has("classes")) truth->keep_only(options.list("classes"));
   std::optional<PendingFile> report;
   if (options.has("report")) report.emplace(replaceable(options.text("report"), accuracy::is_own_report));
   std::optional<ScratchFolder> scratch;
@@ -94,6 +116,11 @@ int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
 
   const auto scores = score(*truth, options, log);
   fmt::print("{}", options.flag("json") ? accuracy::scores_json(scores) : accuracy::scores_text(scores));
+  if (const double first = scores[0].figures[0].value; first >= 0 && first < 0.01) {
+    say("the score is near zero; check that model and labels number their classes alike" +
+        std::string(truth->kind == FindingKind::objects ? ", and that each bbox is x, y, width and height in pixels"
+                                                        : ""));
+  }
   if (report) {
     report->out() << accuracy::scores_html(scores, *truth,
                                            fs::path(options.text(options.has("file") ? "file" : "results")).filename());

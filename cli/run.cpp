@@ -1,19 +1,14 @@
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "framework/support/error.hpp"
-#include "framework/support/text.hpp"
+
 #include "plugins/base/element.hpp"
 
 namespace fovea::cli {
 namespace {
 
-bool is_deployment(const fs::path& path) {
-  const auto ending = lower_case(path.extension().string());
-  return ending == ".yaml" || ending == ".yml";
-}
-
 Deployment to_deployment(const std::vector<std::string>& operands, Settings& options) {
-  if (!is_deployment(operands[0])) {
+  if (!is_yaml(operands[0])) {
     if (!options.has("file")) options.set("file", "yolox-nano", "default");
     return simple_deployment(operands, options);
   }

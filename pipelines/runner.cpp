@@ -59,10 +59,7 @@ void Runner::check_outputs(std::vector<fs::path> taken) const {
     const auto& location = output.settings.text("location");
     if (location == "-") continue;
     const auto path = fs::absolute(location).lexically_normal();
-    const auto is_same = [&](const fs::path& other) {
-      std::error_code missing;
-      return path == other || fs::equivalent(path, other, missing);
-    };
+    const auto is_same = [&](const fs::path& other) { return same_file(path, other); };
     if (std::ranges::any_of(taken, is_same)) {
       throw ConfigError("{}: {} is also a source, a model or another output", output.settings.origin("location"),
                         location);

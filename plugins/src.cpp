@@ -39,8 +39,10 @@ class Src final : public Element {
     pixel_aspect_ = chosen.has("pixel_aspect") ? chosen.number("pixel_aspect") : 0;
     failed_ = false;
     file_.clear();
+    file_count_ = 0;
     skipped_.clear();
     if (auto stills = stills_of(path_, chosen); !stills.empty()) {
+      file_count_ = std::ssize(stills);
       GstElement* source = add_still_src(
           self(), std::move(stills),
           {[this](const fs::path& file) { file_ = file == path_ ? file.filename() : file.lexically_relative(path_); },
@@ -98,7 +100,9 @@ class Src final : public Element {
 
   GstBuffer* number(GstBuffer* frame) {
     frame = gst_buffer_make_writable(frame);
-    stream_.result_on(frame).file = file_;
+    FrameResult& result = stream_.result_on(frame);
+    result.file = file_;
+    result.file_count = file_count_;
     return frame;
   }
 
@@ -142,6 +146,7 @@ class Src final : public Element {
   GstPad* pad_;
   fs::path path_;
   double pixel_aspect_ = 0;
+  std::int64_t file_count_ = 0;
   std::optional<VideoFile> video_;
   std::atomic<bool> failed_ = false;
   VideoStream stream_;  // this and the next two belong to the streaming thread

@@ -39,13 +39,6 @@ Recipe changed_recipe(const Model& model, const Settings* changes) {
   return Recipe(entries);
 }
 
-std::shared_ptr<const std::vector<std::string>> all_labels(const Recipe& recipe, int classes) {
-  auto labels = std::make_shared<std::vector<std::string>>();
-  const int count = recipe.first_class + std::max(classes, static_cast<int>(recipe.labels.size()));
-  for (int class_id = 0; class_id < count; ++class_id) labels->push_back(recipe.label(class_id));
-  return labels;
-}
-
 template <typename T>
 void check_cells(const Overlay<T>& overlay) {
   const auto [width, height] = overlay.size;
@@ -101,7 +94,9 @@ Decoder::Decoder(const Model& model, const Settings& settings, const Settings* c
       recipe_(changed_recipe(model, changes)),
       filter_(model.family().usual_filter(recipe_)),
       name_(settings.has("model_name") ? settings.text("model_name") : fs::path(model.name()).stem().string()),
-      labels_(all_labels(recipe_, model.class_count().value_or(0))) {
+      labels_(std::make_shared<const std::vector<std::string>>(model.all_labels())) {
+  changed_ =
+      changes != nullptr && std::ranges::any_of(recipe_keys(), [&](const Key& key) { return changes->has(key.name); });
   if (settings.has("threshold")) filter_.threshold = static_cast<float>(settings.number("threshold"));
   if (settings.has("iou")) filter_.iou = static_cast<float>(settings.number("iou"));
   if (settings.has("max_objects")) filter_.max_objects = settings.integer("max_objects");
@@ -111,6 +106,11 @@ Decoder::Decoder(const Model& model, const Settings& settings, const Settings* c
 
 Findings Decoder::decode(const Job& job) const {
   const Family& family = model_.family();
+  if (const auto classes = changed_ ? family.count_classes(job.outputs(), recipe_) : std::nullopt;
+      classes && classes != model_.class_count()) {
+    throw ConfigError("with this element's properties {} has {} classes, and not {}; check their counts", model_.name(),
+                      *classes, model_.class_count().value_or(0));
+  }
   Findings found = family.decode(job.outputs(), recipe_, filter_);
   keep_sound(found, family);
   found.move(job.view().to_frame, {0, 0, job.frame_size().width, job.frame_size().height});
@@ -129,6 +129,7 @@ void Decoder::name(Findings& found) const {
   std::ranges::for_each(found.objects, label);
   std::ranges::for_each(found.classes, label);
   for (auto& map : found.maps) map.labels = labels_;
+  if (filter_.classes.empty()) found.labels = labels_;
   sign(found.objects, found.classes, found.texts, found.embeddings, found.maps);
 }
 

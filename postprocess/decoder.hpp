@@ -27,6 +27,7 @@ class Decoder {
 
   const Model& model_;
   Recipe recipe_;
+  bool changed_ = false;  // from the recipe that the model was checked with
   Filter filter_;
   std::string name_;
   std::shared_ptr<const std::vector<std::string>> labels_;

@@ -3,6 +3,7 @@
 #include "postprocess/families.hpp"
 #include "postprocess/parts/boxes.hpp"
 #include "postprocess/parts/describe.hpp"
+#include "postprocess/parts/ultralytics.hpp"
 
 namespace fovea {
 namespace {
@@ -56,7 +57,9 @@ class Parsing final : public Family {
   }
 
   void describe(const Graph& graph, const Settings& /*stated*/, Settings& recipe) const override {
-    if (graph.tensor(graph.input).shape[1] == 3) {
+    if (graph.meta("task") == "semantic") {
+      describe_ultralytics_input(graph, recipe);
+    } else if (graph.tensor(graph.input).shape[1] == 3) {
       assume_imagenet_input(recipe, "stretch");
     } else {  // as TensorFlow's are
       assume(recipe, {{"input.order", "rgb"}, {"input.scale", "2/255"}, {"input.mean", "1"}, {"input.fit", "stretch"}});
@@ -67,7 +70,7 @@ class Parsing final : public Family {
     const bool ids = fields == 1 && holds_ids(graph, tensor);
     recipe.set("map", ids ? "ids" : "scores", from_graph);
     if (fields == 1 && !ids) describe_scores(graph, tensor.name, "sigmoid", recipe);
-    if (fields == 21) assume(recipe, {{"labels", "voc21.txt"}});
+    if (fields == 21 && !recipe.has("labels")) assume(recipe, {{"labels", "voc21.txt"}});
   }
 
   [[nodiscard]] std::optional<int> count_classes(const Outputs& outputs, const Recipe& recipe) const override {
@@ -111,7 +114,8 @@ class Parsing final : public Family {
       const Table table = as_grid(*tensor, outputs.input);
       if (table.fields() <= no_class) return table;
     }
-    refuse_outputs(*this, outputs, "one grid with the scores of up to 255 classes, or with class ids");
+    refuse_outputs(*this, outputs,
+                   "one grid with the scores of up to 255 classes, or with class ids; name a training head `aux`");
   }
 };
 

@@ -22,6 +22,16 @@ std::string unquoted(std::string_view text) {
                                                 : text.substr(first, text.find_last_not_of(" \t,;\"") + 1 - first));
 }
 
+// Numbered by name, so that a log's numbers do not depend on the order of the lines.
+std::vector<Category> sorted_categories(const std::vector<ListedPicture>& listed) {
+  std::map<std::string, std::string> names;
+  for (const auto& line : listed) names.emplace(plain_name(line.rest), line.rest);
+  std::vector<Category> categories;
+  categories.reserve(names.size());
+  for (const auto& [plain, name] : names) categories.push_back({std::to_string(categories.size()), name});
+  return categories;
+}
+
 void number_up_to(int last, DataSet& truth) {
   for (auto id = std::ssize(truth.categories); id <= last; ++id) truth.categories.push_back({std::to_string(id)});
 }
@@ -41,6 +51,9 @@ std::vector<ListedPicture> read_picture_list(const fs::path& path) {
     } while (end < line.size() && end < PATH_MAX && !is_still(name()));
     const auto place = fmt::format("{}:{}", path.string(), number);
     const bool is_header = std::exchange(first, false) && line.find('.') == std::string::npos;
+    if (const auto columns = split(line, "\t,;").size(); is_header && columns > 2) {
+      throw ConfigError("{}: there are {} columns; keep only the picture's name and its class", place, columns);
+    }
     if (is_header) continue;
     if (!is_still(name())) throw ConfigError("{}: expected the name of a still, and then its class", place);
     auto file = name();
@@ -55,22 +68,20 @@ DataSet read_class_list(const Settings& settings) {
   const auto listed = read_picture_list(path);
   DataSet truth{FindingKind::classes, fs::absolute(path).parent_path(), {}, named_categories(settings)};
   const bool has_names = !truth.categories.empty();
-  const bool by_number =
-      std::ranges::all_of(listed, [](const auto& line) { return to_integer(line.rest).has_value(); });
+  const auto is_number = [](const ListedPicture& line) { return to_integer(line.rest).has_value(); };
+  const bool by_number = 2 * std::ranges::count_if(listed, is_number) > std::ssize(listed);
   truth.numbered = by_number && !has_names;
-  std::map<std::string, int> by_name;
-  for (const auto& [id, name] : truth.categories) by_name.emplace(plain_name(name), std::stoi(id));
+  if (!by_number && !has_names) truth.categories = sorted_categories(listed);
+  const DataSet names = truth;
+  const Lookup lookup(names);
   std::set<std::string> files;
   for (const auto& [place, file, rest] : listed) {
     if (rest.empty()) throw ConfigError("{}: {} has no class", place, file);
     if (!files.insert(file).second) throw ConfigError("{}: {} is listed twice", place, file);
-    if (!by_number && !has_names && by_name.emplace(plain_name(rest), by_name.size()).second) {
-      truth.categories.push_back({std::to_string(truth.categories.size()), rest});
-    }
-    const auto named = by_name.find(plain_name(rest));
-    const auto category = by_number ? to_integer(rest).value_or(-1) : (named != by_name.end() ? named->second : -1);
+    const int category = (by_number ? to_integer(rest) : lookup.named(rest, 0)).value_or(-1);
     if (category < 0 || category >= (truth.numbered ? most_classes : std::ssize(truth.categories))) {
-      throw ConfigError("{}: the class {} is not among the data set's", place, rest);
+      throw ConfigError("{}: the class '{}' is not {}", place, rest,
+                        truth.numbered ? "a number from 0 on, as on the other lines" : "among the data set's");
     }
     number_up_to(category, truth);
     truth.annotations.push_back({static_cast<int>(truth.pictures.size()), category});

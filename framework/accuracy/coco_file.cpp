@@ -101,7 +101,7 @@ Rle read_rle(element mask) {
     rle.runs = parse_runs(counts.get_string());
   } else {
     for (const element run : counts.get_array())
-      rle.runs.push_back(std::min<std::uint64_t>(run.get_uint64(), UINT32_MAX));
+      rle.runs.push_back(static_cast<std::uint32_t>(std::clamp<double>(run.get_double(), 0, UINT32_MAX)));
   }
   if (std::accumulate(rle.runs.begin(), rle.runs.end(), std::int64_t{0}) !=
       std::int64_t{rle.size.width} * rle.size.height) {
@@ -115,7 +115,7 @@ class ObjectReader {
   explicit ObjectReader(const DataSet& truth)
       : pictures_(truth.pictures, "image_id", "images"), categories_(truth.categories, "category_id", "categories") {}
 
-  [[nodiscard]] Annotation read(element record) const {
+  [[nodiscard]] Annotation read(element record) const try {
     Annotation object{pictures_.index(record), categories_.index(record)};
     if (const auto mask = find(record, "segmentation"); mask && mask->is_object()) {
       object.mask = read_rle(*mask);
@@ -132,6 +132,8 @@ class ObjectReader {
     std::ranges::copy(box, object.box.begin());
     object.area = box[2] * box[3];
     return object;
+  } catch (const simdjson::simdjson_error&) {
+    throw ConfigError("an id, `bbox` or `segmentation` is of the wrong type in {:.160}", simdjson::minify(record));
   }
 
  private:
@@ -163,6 +165,7 @@ DataSet read_coco(const Settings& settings) {
     }
     for (const element category : need<array>(file, "categories"))
       truth.categories.push_back({id_text(need(category, "id")), text(category, "name")});
+    for (auto& picture : truth.pictures) std::ranges::replace(picture.file, '\\', '/');
     sort_by_id(truth.pictures);
     sort_by_id(truth.categories);
     const ObjectReader reader(truth);

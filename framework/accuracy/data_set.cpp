@@ -66,23 +66,47 @@ std::optional<DataSet> read_data_set(const Settings& settings) {
   return truth;
 }
 
+std::string wordnet_id(const std::string& name) {
+  const auto words = split(lower_case(name), " _-,");
+  const bool has_one = !words.empty() && words[0].size() == 9 && words[0][0] == 'n' && to_integer(words[0].substr(1));
+  return has_one ? words[0] : "";
+}
+
 std::string plain_name(const std::string& name) {
   // Pascal VOC's names for four of COCO's classes.
   static const std::map<std::string, std::string> synonyms{
       {"aeroplane", "airplane"}, {"motorbike", "motorcycle"}, {"sofa", "couch"}, {"tvmonitor", "tv"}};
-  auto words = split(lower_case(name), " _-");
-  const bool from_wordnet =
-      words.size() > 1 && words[0].size() == 9 && words[0][0] == 'n' && to_integer(words[0].substr(1));
-  if (from_wordnet) words.erase(words.begin());
-  auto plain = fmt::to_string(fmt::join(words, ""));
-  plain = plain.substr(0, plain.find(','));
+  const auto plain = fmt::to_string(fmt::join(split(lower_case(name), " _"), ""));
   return synonyms.contains(plain) ? synonyms.at(plain) : plain;
+}
+
+std::string loose_name(const std::string& name) {
+  auto loose = fmt::to_string(fmt::join(split(plain_name(name), "-"), ""));
+  if (const auto id = wordnet_id(name); loose.size() > id.size()) loose.erase(0, id.size());
+  return plain_name(loose.substr(0, loose.find(',')));
+}
+
+void DataSet::keep_only(const std::vector<std::string>& classes) {
+  std::vector<bool> kept(categories.size());
+  const Lookup lookup(*this);
+  for (const auto& name : classes) {
+    const auto by_id = std::ranges::find(categories, name, &Category::id) - categories.begin();
+    const auto index = lookup.named(name, 0).value_or(static_cast<int>(by_id));
+    if (index == std::ssize(categories)) throw ConfigError("classes: the labels have no class '{}'", name);
+    kept[index] = true;
+  }
+  for (size_t i = 0; i < kept.size(); ++i) categories[i].scored = kept[i];
+  std::erase_if(annotations, [&](const Annotation& each) { return !kept[each.category]; });
 }
 
 Lookup::Lookup(const DataSet& truth) : truth_(truth), occurs_(truth.categories.size(), truth.foreground) {
   for (int i = 0; i < std::ssize(truth.pictures); ++i)
     pictures_.emplace(fs::path(truth.pictures[i].file).filename(), i);
-  for (int i = 0; i < std::ssize(truth.categories); ++i) categories_.emplace(plain_name(truth.categories[i].name), i);
+  for (int i = 0; i < std::ssize(truth.categories); ++i) {
+    const auto& name = truth.categories[i].name;
+    categories_.emplace(loose_name(name), i);
+    if (const auto id = wordnet_id(name); !id.empty()) categories_.emplace(id, i);
+  }
   for (const auto& annotation : truth.annotations) occurs_[annotation.category] = true;
   if (truth.foreground) occurs_[0] = false;
 }
@@ -97,30 +121,40 @@ int Lookup::picture(const std::string& file) const {
   throw ConfigError("{} is not among the ground truth's pictures", file);
 }
 
-std::optional<int> Lookup::category(const std::string& label, int class_id) const {
-  if (truth_.numbered) return class_id;
-  // Of several categories with one name, the one of the same number wins, or else one that occurs.
-  const auto [first, end] = categories_.equal_range(plain_name(label));
+std::optional<int> Lookup::named(const std::string& label, int class_id) const {
+  const auto id = wordnet_id(label);
+  const auto [first, end] = categories_.equal_range(categories_.contains(id) && !id.empty() ? id : loose_name(label));
+  // The closest spelling wins. ImageNet has two cranes, which only their numbers tell apart.
   const auto rank = [&](const auto& entry) {
-    return std::pair(truth_.kind != FindingKind::objects && entry.second == class_id, bool{occurs_[entry.second]});
+    const auto& name = truth_.categories[entry.second].name;
+    const int nearness = truth_.kind == FindingKind::objects ? 0 : -std::abs(entry.second - class_id);
+    return std::tuple(name == label, plain_name(name) == plain_name(label), nearness, bool{occurs_[entry.second]});
   };
   const auto best = std::ranges::max_element(first, end, {}, rank);
-  if (best != end) return best->second;
-  return truth_.foreground ? std::optional(0) : std::nullopt;
+  return best != end ? std::optional(best->second) : std::nullopt;
+}
+
+std::optional<int> Lookup::category(const std::string& label, int class_id) const {
+  if (truth_.numbered) return class_id;
+  const auto found = named(label, class_id);
+  return found || !truth_.foreground ? found : 0;
 }
 
 void Lookup::check_labels(const std::vector<std::string>& labels) const {
-  std::set<std::string> known;
-  for (const auto& label : labels) known.insert(plain_name(label));
+  if (truth_.numbered) return;
+  auto lacking = occurs_;
+  for (int id = 0; id < std::ssize(labels); ++id) {
+    if (const auto index = named(labels[id], id)) lacking[*index] = false;
+  }
   std::vector<std::string> unmatched;
-  for (size_t i = 0; i < occurs_.size() && !truth_.numbered; ++i) {
-    const auto& name = truth_.categories[i].name;
-    if (occurs_[i] && !known.contains(plain_name(name))) unmatched.push_back(fmt::format("'{}'", name));
+  for (size_t i = 0; i < lacking.size(); ++i) {
+    if (lacking[i]) unmatched.push_back(fmt::format("'{}'", truth_.categories[i].name));
   }
   if (unmatched.empty()) return;
-  throw ConfigError("the model has no label for {} of the categories ({}); give `labels` with the data set's names",
-                    unmatched.size(),
-                    fmt::join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 5)), ", "));
+  throw ConfigError(
+      "the model has no label for {} of the categories ({}); give `labels` with the data set's names, "
+      "or `classes` to score only some",
+      unmatched.size(), fmt::join(std::span(unmatched).first(std::min<size_t>(unmatched.size(), 5)), ", "));
 }
 
 }  // namespace fovea::accuracy

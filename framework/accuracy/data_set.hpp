@@ -24,6 +24,7 @@ struct Picture {
 struct Category {
   std::string id;
   std::string name;
+  bool scored = true;
 };
 
 // A true or a found object, or the class of a whole picture. COCO computes in double precision.
@@ -54,6 +55,8 @@ struct DataSet {
   [[nodiscard]] std::string name_of(int category) const;
   // Gives numbered classes a model's labels. Throws ConfigError if one that occurs is beyond the model's `classes`.
   void number_as(const Recipe& recipe, int classes);
+  // Scores only these classes, given by name or id. Throws ConfigError for one that it does not have.
+  void keep_only(const std::vector<std::string>& classes);
 };
 
 // One of `coco`, `voc`, `yolo`, `class_list` and `masks`, and what goes with them.
@@ -62,8 +65,14 @@ const Keys& data_set_keys();
 // Empty if none of those keys is set. Throws ConfigError, naming the file and the cause, for labels that are not sound.
 std::optional<DataSet> read_data_set(const Settings& settings);
 
-// A class's name without what spellings differ in: letter case, ' ', '_', '-', WordNet's number and further synonyms.
+// A class's name without letter case, ' ' and '_', and in COCO's word for it. Names that agree so are one class.
 std::string plain_name(const std::string& name);
+
+// The same without '-', WordNet's number and the synonyms after a comma. Names that agree so may be one class.
+std::string loose_name(const std::string& name);
+
+// The "n01440764" that a name starts with; empty if it has none.
+std::string wordnet_id(const std::string& name);
 
 // Finds a data set's pictures by file name and its categories by label.
 class Lookup {
@@ -73,8 +82,11 @@ class Lookup {
   // Throws ConfigError if there is none.
   [[nodiscard]] int picture(const std::string& file) const;
   [[nodiscard]] std::optional<int> category(const std::string& label, int class_id) const;
+  // The same, by name alone.
+  [[nodiscard]] std::optional<int> named(const std::string& label, int class_id) const;
 
-  // Throws ConfigError if a category that occurs matches none of a model's labels, since it could only score zero.
+  // Throws ConfigError if none of a model's labels, by class number, leads to a category that occurs, since that
+  // could only score zero.
   void check_labels(const std::vector<std::string>& labels) const;
 
  private:

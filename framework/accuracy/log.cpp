@@ -36,10 +36,21 @@ class StillsLog : public Log {
       throw ConfigError("{} is {}x{} when upright, but its labels are for {}x{}", result.file, result.size.width,
                         result.size.height, picture->size.width, picture->size.height);
     }
+    if (lookup_ && result.labels && expected_ == 0) lookup_->check_labels(*result.labels);
+    expected_ = result.file_count;
     write(result, picture);
+    ++written_;
+  }
+
+  void finish() final {
+    if (written_ == 0 || written_ < expected_) {
+      throw Error("the stream ended after {} of its pictures, so the log is not whole", written_);
+    }
+    commit();
   }
 
  protected:
+  virtual void commit() {}
   // `picture` is null without a ground truth.
   virtual void write(const FrameResult& result, const Picture* picture) = 0;
 
@@ -71,6 +82,8 @@ class StillsLog : public Log {
   std::optional<Lookup> lookup_;
   std::map<std::pair<int, std::string>, std::optional<int>> known_;
   std::set<std::string> claimed_;
+  std::int64_t expected_ = 0;
+  std::int64_t written_ = 0;
 };
 
 class CocoLog final : public StillsLog {
@@ -81,11 +94,11 @@ class CocoLog final : public StillsLog {
     if (truth != nullptr) return;
     Settings names(data_set_keys());
     names.set("names", (data_dir() / "configs" / "labels" / "coco90.txt").string(), "COCO");
-    for (const auto& [id, name] : named_categories(names))
-      coco_ids_[plain_name(name)] = std::to_string(std::stoi(id) + 1);
+    for (const Category& category : named_categories(names))
+      coco_ids_[loose_name(category.name)] = std::to_string(std::stoi(category.id) + 1);
   }
 
-  void finish() override {
+  void commit() override {
     check_matches();
     file_.out() << "]\n";
     file_.commit();
@@ -109,7 +122,7 @@ class CocoLog final : public StillsLog {
       const auto index = category(object.label, object.class_id);
       return index ? truth()->categories[*index].id : "";
     }
-    const auto found = coco_ids_.find(plain_name(object.label));
+    const auto found = coco_ids_.find(loose_name(object.label));
     if (found == coco_ids_.end())
       throw ConfigError("'{}' is not one of COCO's categories; give the ground truth", object.label);
     return found->second;
@@ -134,7 +147,7 @@ class CocoLog final : public StillsLog {
   }
 
   PendingFile file_;
-  std::map<std::string, std::string> coco_ids_;  // by plain name
+  std::map<std::string, std::string> coco_ids_;  // by loose name
   const char* separator_ = "";
 };
 
@@ -143,7 +156,7 @@ class ClassLog final : public StillsLog {
   ClassLog(const fs::path& path, const DataSet* truth)
       : StillsLog(FindingKind::classes, truth), file_(replaceable(path, is_log)) {}
 
-  void finish() override {
+  void commit() override {
     check_matches();
     file_.commit();
   }
@@ -190,7 +203,7 @@ class MapLog final : public StillsLog {
     const ClassMap& map = result.maps[0];
     std::array<std::uint8_t, 256> ids{};
     for (int id = 0; std::cmp_less(id, no_class); ++id) ids[id] = category(map.label(id), id).value_or(no_class);
-    ids[no_class] = no_class;
+    ids[no_class] = truth() != nullptr && truth()->foreground ? 0 : no_class;
     IndexedPicture drawn{result.size, draw_pixels(map, result.size)};
     for (auto& pixel : drawn.pixels) pixel = ids[pixel];
     write_file(replaceable(folder_ / name, is_own_png), [&](std::ostream& file) { file << encode_indexed_png(drawn); });

@@ -21,7 +21,8 @@ class Log {
   virtual void add(const FrameResult& result) = 0;
 
   // A log in one file appears only now, so that a part of it cannot pass for the whole.
-  virtual void finish() {}
+  // Throws Error if some of the source's pictures did not arrive.
+  virtual void finish() = 0;
 };
 
 }  // namespace fovea::accuracy

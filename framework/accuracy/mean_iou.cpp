@@ -23,8 +23,10 @@ Pair read_pair(const DataSet& truth, const Picture& picture, const fs::path& fol
     throw ConfigError("{} is {}x{}, but the result for it is {}x{}", picture.map.string(), pair.truth.size.width,
                       pair.truth.size.height, pair.found.size.width, pair.found.size.height);
   }
-  for (auto& id : pair.truth.pixels) {
-    if (truth.foreground) id = id != 0 ? 1 : 0;
+  if (truth.foreground) {
+    for (auto* side : {&pair.truth, &pair.found}) std::ranges::replace_if(side->pixels, std::identity(), 1);
+  }
+  for (const auto id : pair.truth.pixels) {
     if (id >= truth.categories.size() && id != no_class) {
       throw ConfigError("{} has the value {}, but there are {} classes; if it numbers objects, set `foreground`",
                         picture.map.string(), id, truth.categories.size());
@@ -40,10 +42,12 @@ Score score_maps(const DataSet& truth, const fs::path& folder) {
   std::array<double, 256> true_pixels{};
   std::array<double, 256> found_pixels{};
   std::array<double, 256> right_pixels{};
+  bool unscored = false;
   for (int index = 0; index < std::ssize(truth.pictures); ++index) {
     const auto [wanted, found] = read_pair(truth, truth.pictures[index], folder);
     double wrong = 0;
     for (size_t i = 0; i < wanted.pixels.size(); ++i) {
+      unscored = unscored || wanted.pixels[i] == no_class;
       if (wanted.pixels[i] == no_class) continue;
       ++true_pixels[wanted.pixels[i]];
       ++found_pixels[found.pixels[i]];
@@ -53,7 +57,15 @@ Score score_maps(const DataSet& truth, const fs::path& folder) {
     score.worst.push_back({index, share, fmt::format("{:.1f}% of the pixels are wrong", 100 * share)});
   }
 
+  const double all_true = std::reduce(true_pixels.begin(), true_pixels.end());
+  if (all_true == true_pixels[0] && unscored) {
+    throw ConfigError(
+        "the masks hold only 0 and 255, which is not scored; set `foreground` to the class it stands for");
+  }
   for (int id = 0; std::cmp_less(id, no_class); ++id) {
+    if (id < std::ssize(truth.categories) && !truth.categories[id].scored) {
+      true_pixels[id] = found_pixels[id] = right_pixels[id] = 0;
+    }
     const double either = true_pixels[id] + found_pixels[id] - right_pixels[id];
     if (either == 0) continue;
     score.classes.push_back({truth.name_of(id),

@@ -38,12 +38,17 @@ Score score_top_k(const DataSet& truth, const fs::path& log) {
     double first = 0;
     double among_five = 0;
 
-    [[nodiscard]] std::vector<Figure> figures() const {
-      return {{"top1", first / pictures}, {"top5", among_five / pictures}};
+    [[nodiscard]] std::vector<Figure> figures(bool has_five) const {
+      return {{"top1", pictures > 0 ? first / pictures : -1}, {"top5", has_five ? among_five / pictures : -1}};
     }
   };
   const auto guesses = read_guesses(truth, log);
-  Score score{fmt::format("Classes of {} pictures", truth.pictures.size()), "", "pictures"};
+  const bool has_five = std::ranges::any_of(truth.annotations, [&](const Annotation& label) {
+    const auto& classes = guesses[label.picture];
+    const auto given = std::ssize(classes) - std::ranges::count(classes, -1);
+    return classes.size() >= 5 || given >= std::ranges::count(truth.categories, true, &Category::scored);
+  });
+  Score score{fmt::format("Classes of {} pictures", truth.annotations.size()), "", "pictures"};
   Tally all;
   std::map<int, Tally> by_class;
   for (const auto& label : truth.annotations) {
@@ -57,9 +62,9 @@ Score score_top_k(const DataSet& truth, const fs::path& log) {
     score.worst.push_back({label.picture, static_cast<double>(place),
                            fmt::format("{}, taken for {}", truth.name_of(label.category), truth.name_of(classes[0]))});
   }
-  score.figures = all.figures();
+  score.figures = all.figures(has_five);
   for (const auto& [id, tally] : by_class)
-    score.classes.push_back({truth.name_of(id), static_cast<std::int64_t>(tally.pictures), tally.figures()});
+    score.classes.push_back({truth.name_of(id), static_cast<std::int64_t>(tally.pictures), tally.figures(has_five)});
   keep_worst(score.worst);
   return score;
 }

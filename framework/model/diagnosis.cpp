@@ -52,7 +52,8 @@ void Diagnosis::note(const Findings& found, const Outputs& outputs, const Family
     return;
   }
   const auto weak =
-      family.decode(outputs, recipe, {.threshold = 0.01F, .max_objects = 1, .top_k = 1, .boxes_only = true});
+      family.decode(outputs, recipe,
+                    {.threshold = 0.01F, .max_objects = 1, .top_k = 1, .classes = filter.classes, .boxes_only = true});
   for (const auto& object : weak.objects) best_score_ = std::max(best_score_, object.score);
   for (const auto& other : weak.classes) best_score_ = std::max(best_score_, other.score);
 }
@@ -72,7 +73,8 @@ std::string Diagnosis::doubt() const {
   auto what = only_class_.empty() ? "nothing" : fmt::format("only '{}'", only_class_);
   if (best_score_ >= 0)
     what += fmt::format(" (the best score seen was {:.2f}; `threshold` is {:g})", best_score_, threshold_);
-  return fmt::format("found {}; if there is more to see, check {}{}", what, only_some_classes_ ? "`classes`, " : "",
+  return fmt::format("found {}; if there is more to see, check {}{}{}", what,
+                     best_score_ >= sure_score / 2 ? "`threshold`, " : "", only_some_classes_ ? "`classes`, " : "",
                      input_keys);
 }
 

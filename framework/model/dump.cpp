@@ -1,4 +1,5 @@
 #include "framework/model/dump.hpp"
+#include "framework/support/error.hpp"
 
 #include <fmt/ranges.h>
 
@@ -44,22 +45,39 @@ std::string to_picture(const Job& job) {
   return encode_bgr(pixels.data(), job.view().input, ".png");
 }
 
+// A training script's input.npy looks like a dump's, so a dump lists the digests of its files.
+void replace_own(const fs::path& folder, const std::vector<fs::path>& files, const std::vector<std::string>& contents) {
+  const auto list = folder / ".fovea-dump";
+  auto digests = fs::exists(list) ? read_file(list, UINT32_MAX) : "";
+  for (const auto& file : files) {
+    if (fs::exists(file) && digests.find(sha256(read_file(file, UINT32_MAX))) == std::string::npos) {
+      throw ConfigError("{} exists and is not from a dump; remove it or choose another folder", file.string());
+    }
+  }
+  for (const auto& bytes : contents) digests += sha256(bytes) + '\n';
+  write_file(list, [&](std::ostream& file) { file << digests; });
+  for (size_t i = 0; i < files.size(); ++i) write_file(files[i], [&](std::ostream& file) { file << contents[i]; });
+}
+
 }  // namespace
 
 std::vector<fs::path> dump_tensors(const Job& job, const fs::path& folder) {
   std::vector<fs::path> files;
-  const auto save = [&](std::string name, const char* ending, const std::string& bytes) {
+  std::vector<std::string> contents;
+  const auto save = [&](std::string name, const char* ending, std::string bytes) {
     std::ranges::replace_if(
         name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-' && letter != '.'; }, '_');
     name.resize(std::min<size_t>(name.size(), 200));
     while (std::ranges::count(files, folder / (name + ending)) > 0) name += '_';
-    write_file(files.emplace_back(folder / (name + ending)), [&](std::ostream& file) { file << bytes; });
+    files.push_back(folder / (name + ending));
+    contents.push_back(std::move(bytes));
   };
   const Graph& graph = job.model()->graph();
   const Tensor input = graph.tensor(graph.input).shape[1] == 3 ? job.input() : job.input().transposed({0, 2, 3, 1});
   save("input", ".npy", to_npy(graph.unbatched ? input.part(0, 0) : input));
   save("input", ".png", to_picture(job));
   for (const auto& output : job.outputs().tensors) save("output-" + output.name, ".npy", to_npy(output));
+  replace_own(folder, files, contents);
   return files;
 }
 

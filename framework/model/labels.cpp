@@ -38,7 +38,7 @@ std::vector<std::string> read_names(const fs::path& path, const Keys& keys) {
 std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks) {
   const auto& text = recipe.text("labels");
   fs::path path = text;
-  const auto ending = lower_case(path.extension().string());
+
   std::error_code too_long;
   const bool is_file = fs::is_regular_file(path, too_long) ||
                        (text.find(',') == std::string::npos && (path.has_extension() || path.has_parent_path()));
@@ -48,7 +48,7 @@ std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks) 
       !fs::exists(path, too_long) && fs::exists(shipped, too_long)) {
     path = shipped;
   }
-  auto labels = ending == ".yaml" || ending == ".yml" ? read_names(path, recipe.keys()) : read_list(path, blanks);
+  auto labels = is_yaml(path) ? read_names(path, recipe.keys()) : read_list(path, blanks);
   if (labels.empty()) throw ConfigError("{} holds no labels", path.string());
   return labels;
 }

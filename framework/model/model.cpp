@@ -123,6 +123,13 @@ void Model::check_size() const {
   }
 }
 
+std::vector<std::string> Model::all_labels() const {
+  std::vector<std::string> labels(recipe_.first_class +
+                                  std::max<size_t>(class_count_.value_or(0), recipe_.labels.size()));
+  for (int class_id = 0; auto& label : labels) label = recipe_.label(class_id++);
+  return labels;
+}
+
 std::string Model::rewrites() const {
   if (!verdict_.rewrite) return verdict_.reason.empty() ? "run as it is" : "run as it is (" + verdict_.reason + ")";
   if (!verdict_.resize) return "cut to its raw heads (" + verdict_.reason + ")";

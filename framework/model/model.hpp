@@ -41,6 +41,8 @@ class Model {
   [[nodiscard]] const Settings& run_entries() const { return run_entries_; }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
   [[nodiscard]] std::optional<int> class_count() const { return class_count_; }
+  // By class number, from 0.
+  [[nodiscard]] std::vector<std::string> all_labels() const;
   [[nodiscard]] const std::shared_ptr<Scheduler>& scheduler() const { return scheduler_; }
 
   // What was done to the graph, or why nothing was.

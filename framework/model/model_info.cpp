@@ -31,7 +31,7 @@ std::map<std::string, Section> read_sections(const fs::path& path) {
   return sections;
 }
 
-// Pixels from 0 to 255 are spread over each range, in RGB order.
+// Pixels from 0 to 255 are spread over each range. The file does not say the order of the channels.
 void describe_ranges(const Settings::Entry& entry, Settings& recipe) {
   static const Keys keys{{"ranges", Kind::numbers, "", "", -1e6, 1e6}};
   Settings ranges(keys);
@@ -45,7 +45,7 @@ void describe_ranges(const Settings::Entry& entry, Settings& recipe) {
     deviations.push_back(255 / (ends[i + 1] - ends[i]));
     means.push_back(0 - (ends[i] * deviations.back()));
   }
-  recipe.set("input.order", "rgb", entry.origin);
+
   recipe.set("input.scale", "1", entry.origin);
   recipe.set("input.mean", fmt::to_string(fmt::join(means, ",")), entry.origin);
   recipe.set("input.std", fmt::to_string(fmt::join(deviations, ",")), entry.origin);

@@ -17,6 +17,15 @@ bool recognises(const Family& family, const Graph& graph) {
   }
 }
 
+bool could_read(const Family& family, const Graph& graph, const Settings& stated) {
+  try {
+    complete_recipe("", graph, stated, family);
+    return true;
+  } catch (const ConfigError&) {
+    return false;
+  }
+}
+
 const Family& load_family(const Settings& stated) {
   try {
     return *library_function<decltype(fovea_family_1)>(stated.text("decoder"), "fovea_family_1")();
@@ -41,6 +50,13 @@ const Family& choose_family(const std::string& name, const Graph& graph, const S
   if (stated.has("family")) {
     throw ConfigError("{}: family: '{}' is not known; {}", stated.origin("family"), stated.text("family"),
                       suggest(stated.text("family"), names));
+  }
+  if (matches.empty()) {
+    std::ranges::copy_if(families, std::back_inserter(matches),
+                         [&](const Family* family) { return could_read(*family, graph, stated); });
+    // An embedding has no labels, so a vector with as many values as there are labels is a classifier's.
+    const auto classifier = std::ranges::find(matches, FindingKind::classes, &Family::finds);
+    if (stated.has("labels") && classifier != matches.end()) return **classifier;
   }
   if (!matches.empty()) names.clear();
   for (const Family* family : matches) names.emplace_back(family->name());

@@ -8,6 +8,9 @@
 namespace fovea {
 namespace {
 
+// A centre that lies on the edge between two cells must not fall to either side by rounding.
+constexpr double nudge = 1e-7;
+
 // How one axis of the frame runs through an overlay's cells. Pixel i has its centre at start + i * step, in cells.
 struct Axis {
   int first;  // the pixels inside the bounds
@@ -21,8 +24,7 @@ struct Axis {
   [[nodiscard]] std::ptrdiff_t offset(double cell) const {
     return static_cast<std::ptrdiff_t>(std::clamp<double>(cell, 0, cells - 1)) * stride;
   }
-  // A centre that lies on the edge between two cells must not fall to either side by rounding.
-  [[nodiscard]] std::ptrdiff_t nearest(int pixel) const { return offset(position(pixel) + 1e-7); }
+  [[nodiscard]] std::ptrdiff_t nearest(int pixel) const { return offset(position(pixel) + nudge); }
 };
 
 // Along the frame's width, and down its height.
@@ -107,7 +109,7 @@ std::vector<std::uint8_t> draw_pixels(const Mask& mask, Size frame) {
 
 std::map<int, Rle> draw_regions(const ClassMap& map, Size frame) {
   const auto [across, down] = find_axes(map, frame);
-  const auto spans = find_spans(down, 1e-7);
+  const auto spans = find_spans(down, nudge);
   std::map<int, RleWriter> writers;
   std::vector<std::pair<RleWriter*, Span>> runs;  // of one column; the span's cell is its class
   for (int x = across.first; x < across.end; ++x) {

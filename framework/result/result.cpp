@@ -27,6 +27,7 @@ void Findings::add(Findings other) {
   append(texts, other.texts);
   append(embeddings, other.embeddings);
   append(maps, other.maps);
+  labels = std::move(other.labels);
 }
 
 void Findings::move(const Affine& map, const Rect& bounds) {

@@ -65,6 +65,9 @@ struct Findings {
   std::vector<Embedding> embeddings;
   std::vector<ClassMap> maps;
 
+  // All that the last model can give, by class number; null if only some classes are kept.
+  std::shared_ptr<const std::vector<std::string>> labels;
+
   void add(Findings other);
 
   // Maps boxes, points and masks. Boxes are clipped to `bounds`, and objects that are left with no area are removed.
@@ -90,7 +93,9 @@ struct FrameResult : Findings {
   std::chrono::system_clock::time_point utc;  // when the frame reached Fovea
   Clock::time_point arrived;                  // the same moment, for measuring
   std::string file;                           // the name of a still; empty for video
-  Size size;                                  // of the frame that the findings lie in
+  std::int64_t file_count = 0;                // of the stills that its source has
+
+  Size size;  // of the frame that the findings lie in
   Timing timing;
 };
 

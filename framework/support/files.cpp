@@ -117,4 +117,14 @@ std::string last_error() {
   return std::generic_category().message(errno);
 }
 
+bool is_yaml(const fs::path& path) {
+  const auto ending = lower_case(path.extension().string());
+  return ending == ".yaml" || ending == ".yml";
+}
+
+bool same_file(const fs::path& a, const fs::path& b) {
+  std::error_code missing;
+  return fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal() || fs::equivalent(a, b, missing);
+}
+
 }  // namespace fovea

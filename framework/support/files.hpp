@@ -73,4 +73,10 @@ std::string base64(std::string_view bytes);
 // The text for the calling thread's errno.
 std::string last_error();
 
+// Whether the name ends in .yaml or .yml, in any letter case.
+bool is_yaml(const fs::path& path);
+
+// Whether two paths lead to one file or folder, which need not exist.
+bool same_file(const fs::path& a, const fs::path& b);
+
 }  // namespace fovea

@@ -32,7 +32,14 @@ std::vector<AnchorGrid> find_anchor_grids(const Outputs& outputs, int each) {
 }
 
 std::vector<AnchorGrid> anchor_grids(const Family& family, const Outputs& outputs, const Recipe& recipe) {
-  const size_t each = recipe.anchors.size() / 2 / std::max<size_t>(1, outputs.tensors.size());
+  const size_t heads = std::max<size_t>(1, outputs.tensors.size());
+  if (recipe.anchors.size() % (2 * heads) != 0) {
+    throw ConfigError(
+        "`anchors` has {} numbers, which is not a width and a height for as many anchors on each of {} heads; "
+        "three on each take {}",
+        recipe.anchors.size(), heads, 6 * heads);
+  }
+  const size_t each = recipe.anchors.size() / 2 / heads;
   auto grids = find_anchor_grids(outputs, recipe.anchors.empty() ? 3 : std::max(1, static_cast<int>(each)));
   if (grids.empty()) refuse_outputs(family, outputs, "raw heads with 5 + classes fields for each of the `anchors`");
   if (recipe.anchors.size() != 2 * grids.size()) {

@@ -23,6 +23,18 @@ void describe_ultralytics(const Graph& graph, Settings& recipe) {
   if (const auto task = graph.meta("task"); task == "obb" || task == "classify") {
     throw ConfigError("it was exported for the task '{}', and this family decodes upright boxes only", task);
   }
+  describe_ultralytics_input(graph, recipe);
+  if (graph.meta("format") == ".tflite") {
+    recipe.set("boxes", "fractions", assumed);
+  } else if (graph.tensor(graph.outputs.at(0)).rank() == 3) {
+    recipe.set("boxes", "pixels", recipe.origin("input.fit"));
+  }
+  if (graph.metadata.contains("kpt_shape")) {
+    recipe.set("keypoint_shape", list_text(read_items(graph, "kpt_shape")), from_metadata);
+  }
+}
+
+void describe_ultralytics_input(const Graph& graph, Settings& recipe) {
   const bool has_metadata = graph.metadata.contains("names") && graph.metadata.contains("stride");
   const char* origin = has_metadata ? from_metadata : assumed;
   recipe.set("input.order", "rgb", origin);
@@ -30,14 +42,6 @@ void describe_ultralytics(const Graph& graph, Settings& recipe) {
   recipe.set("input.fit", "letterbox", origin);
   recipe.set("input.align", "center", origin);
   recipe.set("input.pad", "114", origin);
-  if (graph.meta("format") == ".tflite") {
-    recipe.set("boxes", "fractions", assumed);
-  } else if (graph.tensor(graph.outputs.at(0)).rank() == 3) {
-    recipe.set("boxes", "pixels", origin);
-  }
-  if (graph.metadata.contains("kpt_shape")) {
-    recipe.set("keypoint_shape", list_text(read_items(graph, "kpt_shape")), from_metadata);
-  }
   if (has_metadata) describe_ultralytics_labels(graph, recipe);
 }
 

@@ -8,6 +8,9 @@ namespace fovea {
 // gives. Without such metadata the preprocessing is marked as assumed.
 void describe_ultralytics(const Graph& graph, Settings& recipe);
 
+// The same without what only detectors have.
+void describe_ultralytics_input(const Graph& graph, Settings& recipe);
+
 // Sets only the labels and the size, if the metadata gives them.
 void describe_ultralytics_labels(const Graph& graph, Settings& recipe);
 

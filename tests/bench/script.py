@@ -1,9 +1,11 @@
 """The baseline: what one writes in an afternoon with OpenCV, OpenVINO and NumPy. Run one process for each core.
 
 Usage: script.py YOLOX.onnx OUT.jsonl VIDEO...
+PRECISION=f32 in the environment replaces the default, which is bfloat16 on CPUs that have it.
 """
 
 import json
+import os
 import sys
 
 import openvino as ov  # before cv2, whose FFmpeg would load another copy
@@ -46,7 +48,10 @@ def detect(request, cells, frame, size):
 
 def main(model, output, *videos):
     cv2.setNumThreads(0)
-    compiled = ov.Core().compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False})
+    options = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    if "PRECISION" in os.environ:
+        options["INFERENCE_PRECISION_HINT"] = os.environ["PRECISION"]
+    compiled = ov.Core().compile_model(model, "CPU", options)
     request = compiled.create_infer_request()
     size = compiled.input().shape[2]
     cells = cell_table(size)

@@ -187,7 +187,7 @@ def test_mean_iou_by_hand_from_indexed_files(tmp_path):
     assert cv2.imread(str(tmp_path / "out/a.png"))[0, [0, 639]].tolist() == [[0, 128, 0], [0, 0, 0]]
     assert figures("--masks", tmp_path / "out", "--results", tmp_path / "out")["mIoU"] == 1
     refused = call("fovea", "eval", *model, *labels, "--results", tmp_path / "masks")
-    assert "does not hold such results" in refused.stderr
+    assert "--results and --masks both name" in refused.stderr
     assert np.array_equal(cv2.imread(str(tmp_path / "masks/a.png"), 0), truth)
 
 
@@ -206,3 +206,74 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path, marker):
     assert name not in page and "&#60;b&#62;&#38;marker" in page
     assert page.count("<figure>") == page.count("href=") == page.count('href="data:image/jpeg') == 1
     assert "0 right, 1 wrong and 1 missed" in page and "<polygon" in page
+
+
+def test_a_stream_that_fails_leaves_the_earlier_log(tmp_path, marker):
+    data_set(tmp_path, 1)
+    sink = "foveaaccuracysink location=log.json coco=truth.json"
+    launch(f"foveasrc uri=. files=100.png,300.png ! foveadetect model={marker} ! {sink}", tmp_path)
+    whole = (tmp_path / "log.json").read_text()
+    for middle, words in (
+        (f"foveainfer model={marker}", "nothing has decoded"),
+        (f"foveadetect model={marker} ! identity eos-after=2", "after 1 of its pictures"),
+        (f"foveadetect model={marker} labels=cat", "no label for 1 of the categories"),
+    ):
+        line = f"foveasrc uri=. files=100.png,300.png ! {middle} ! {sink}"
+        assert words in call("gst-launch-1.0", *line.split(), cwd=tmp_path).stderr
+        assert (tmp_path / "log.json").read_text() == whole
+
+
+@pytest.mark.parametrize("names", [("person, adult", "person, child"), ("A", "A-")])
+def test_categories_that_are_spelled_alike_stay_apart(tmp_path, marker, names):
+    flags = data_set(tmp_path, 9, names[1])
+    (tmp_path / "truth.json").write_text((tmp_path / "truth.json").read_text().replace("unused", names[0]))
+    truth = json.loads((tmp_path / "truth.json").read_text())
+    truth["annotations"][0]["category_id"] = 5
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    label = json.dumps(names[1:])
+    model = ["--model", marker, "--labels", label, "--results", tmp_path / "log.json"]
+    assert f"no label for 1 of the categories ('{names[0]}')" in refusal("eval", *flags, *model)
+    found = figures(*flags, *model, "--classes", label)
+    assert [each["name"] for each in found["classes"]] == [names[1]] and found["AP"] >= 0.5
+    assert figures(*flags, *model[-2:], "--classes", label) == found
+    assert "--threshold needs --model" in refusal("eval", *flags, *model[-2:], "--threshold", 0.5)
+
+
+def test_masks_of_0_and_255_need_a_foreground(tmp_path):
+    (tmp_path / "masks").mkdir()
+    cv2.imwrite(str(tmp_path / "masks/a.png"), np.uint8([[0, 255, 255]]))
+    flags = ["--masks", tmp_path / "masks", "--results", tmp_path / "masks"]
+    assert "set `foreground`" in refusal("eval", *flags)
+    assert figures(*flags, "--foreground", "crack")["mIoU"] == 1
+
+
+def test_class_lists_and_short_logs(tmp_path):
+    (tmp_path / "log.txt").write_text("a.png 2 -1\nb.png 0 -1\nc.png 0 -1\n")
+    flags = ["--class-list", tmp_path / "list.csv", "--results", tmp_path / "log.txt"]
+    (tmp_path / "list.csv").write_text("a.png,owl\nb.png,cat\nc.png,fox\n")
+    assert (figures(*flags)["top1"], figures(*flags)["top5"]) == approx((2 / 3, -1))
+    (tmp_path / "list.csv").write_text("a.png,n00000003\nb.png,n00000001\nc.png,n00000001\n")
+    assert figures(*flags, "--names", "n00000001 cat,n00000002 fox,n00000003 owl")["top1"] == 1
+    for text, words in (
+        ("file,class,split\na.png,2,val", "3 columns"),
+        ("a.png,2\nb.png,0\nc.png,NA", "3: the class 'NA'"),
+    ):
+        (tmp_path / "list.csv").write_text(text)
+        assert words in refusal("eval", *flags)
+
+
+def test_yolo_poses_are_read_as_boxes(tmp_path, marker):
+    picture(tmp_path / "a.png", box=(160, 160, 480, 480))
+    (tmp_path / "a.txt").write_text("0 0.5 0.5 0.5 0.5 0.1 0.1 0.9 0.9")
+    (tmp_path / "README.txt").write_text("Labelled in March.")
+    (tmp_path / "data.yaml").write_text("names: [marker]\nkpt_shape: [2, 2]")
+    assert figures("--model", marker, "--images", tmp_path, "--yolo", tmp_path)["AP"] == 1
+
+
+def test_a_dump_replaces_only_a_dump(tmp_path, marker):
+    source = picture(tmp_path / "input.png", box=(0, 0, 9, 9))
+    before = source.read_bytes()
+    assert "is not from a dump" in call("fovea", "inspect", marker, source, "--dump", tmp_path).stderr
+    assert source.read_bytes() == before and not list(tmp_path.glob("*.npy"))
+    for order in ("rgb", "bgr"):
+        fovea("inspect", marker, source, "--dump", tmp_path / "dump", "--input-order", order)

@@ -157,3 +157,10 @@ def test_the_cache_follows_the_weights_and_survives_damage(tmp_path, noise):
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
     assert run(noise, tmp_path / "m.onnx", *EXACT, env=env)[0]["objects"] == second
     assert run(noise, tmp_path / "m.onnx", *EXACT, env={"FOVEA_CACHE_DIR": "/dev/null/x"})[0]["objects"] == second
+
+
+def test_rows_that_are_gathered_from_a_slice(tmp_path, square):
+    g = graphs.Graph()
+    table = g.Add(rows(8400, 9, [*CORNERS, 0.9, 1]), g.Mul(g.ReduceMin("images", keepdims=0), 0.0))
+    picked = g.GatherElements(g.Slice(table, [0], [6], [2]), np.full((1, 1, 6), 8399), axis=1)
+    assert only_box(run(square, g.save(tmp_path / "m.onnx", {"o": picked}))[0]) == CORNERS

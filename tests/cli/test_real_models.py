@@ -102,7 +102,8 @@ def test_rewrites_keep_the_boxes(shared, desk, name):
 def test_boxes_match_an_independent_script(tmp_path, yolox_nano, desk):
     lossless = tmp_path / "desk.png"
     cv2.imwrite(str(lossless), cv2.imread(str(desk)))
-    script = call("python", Path(__file__).parents[1] / "bench/script.py", yolox_nano, tmp_path / "out.json", lossless)
+    words = [Path(__file__).parents[1] / "bench/script.py", yolox_nano, tmp_path / "out.json", lossless]
+    script = call("python", *words, env={"PRECISION": "f32"})
     assert script.returncode == 0, script.stderr
     expected = json.loads((tmp_path / "out.json").read_text())["objects"]
     for found in expected:

@@ -61,7 +61,7 @@ TEST(Yolov5, ReadsQuantisedHeadsLikeFloatOnes) {
       decode(yolov5_family(), heads.outputs, recipe_with({{"activation", "sigmoid"}, {"anchors", "1,1,20,10"}}), 0.4),
       ElementsAre(is_object({38, 11, 58, 21}, 0.5, 1)));
   EXPECT_THAT([&] { return yolov5_family().count_classes(heads.outputs, recipe_with({{"anchors", "1,1,2,2,3"}})); },
-              refuses("need 4 numbers"));
+              refuses("has 5 numbers"));
 }
 
 TEST(Yolov8, TakesTheMeanOfEachDistribution) {

@@ -17,6 +17,8 @@
 #include <openvino/op/topk.hpp>
 #include <openvino/op/transpose.hpp>
 
+#include <openvino/op/gather_elements.hpp>
+#include <openvino/op/maximum.hpp>
 #include <openvino/op/prelu.hpp>
 #include <openvino/op/sigmoid.hpp>
 #include "framework/backends/openvino/nodes.hpp"
@@ -156,6 +158,14 @@ std::vector<std::shared_ptr<ov::Extension>> missing_operators() {
           microsofts("QLinearConcat", quantised_concat),
           std::make_shared<ov::frontend::ConversionExtension>("TFLite_Detection_PostProcess",
                                                               Function(detection_postprocess))};
+}
+
+void keep_slices(ov::Model& model) {
+  for (const auto& gather : model.get_ops()) {
+    if (!ov::is_type<v6::GatherElements>(gather) || !ov::is_type<v8::Slice>(gather->get_input_node_ptr(0))) continue;
+    const Value slice = gather->input_value(0);
+    gather->input(0).replace_source_output(node<v1::Maximum>(slice, slice));
+  }
 }
 
 }  // namespace fovea::openvino

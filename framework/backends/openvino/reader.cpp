@@ -170,6 +170,7 @@ ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
   }
   const auto mended = format == "onnx" ? mend_empty_constants(read_file(file, UINT32_MAX)) : "";
   ReadModel read{mended.empty() ? core.read_model(file.string()) : core.read_model(mended, ov::Tensor())};
+  keep_slices(*read.model);
   adapt_inputs(read, file);
   const auto shape = to_shape(read.model->input().get_partial_shape());
   const auto type = read.model->input().get_element_type();

@@ -32,6 +32,9 @@ inline constexpr const char* name_suffix = "fovea_name_suffix";
 // Teach a Core the operators of common models that it lacks or gets wrong.
 std::vector<std::shared_ptr<ov::Extension>> missing_operators();
 
+// OpenVINO removes a Slice before a GatherElements even if it cuts another axis, as in YOLO26's heads, and then fails.
+void keep_slices(ov::Model& model);
+
 // Reads a model that takes one colour picture. `size` is used if the file leaves the size open.
 ReadModel read_model(ov::Core& core, const fs::path& file, Size size);
 
