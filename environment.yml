@@ -30,6 +30,7 @@ dependencies:
   - nlohmann_json=3.12
   - fmt=12
   - cli11=2.7
+  - libarchive=3.8
   - libcurl=8
   - openssl=3
   - simdjson=4

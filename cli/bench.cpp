@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "framework/support/error.hpp"
 #include "pipelines/measure.hpp"
 #include "plugins/base/element.hpp"
 #include "postprocess/families.hpp"
@@ -50,6 +51,7 @@ Report bench_sources(const std::vector<std::string>& sources, const Settings& se
   measure_pipeline(runner, Seconds(0.3));  // compiles the model and warms the caches
   const auto whole = measure_pipeline(runner, duration);
   const auto decoding = measure_pipeline(decoder, duration);
+  if (whole.shapes.empty()) throw Error("the model never ran, since none of its views lies in the frames");
   Report report = bench_engine(*runner.models().begin()->second, whole.shapes, duration);
 
   const auto per_frame = [&](Seconds total) { return 1000 * total.count() / whole.frames; };
@@ -62,9 +64,11 @@ Report bench_sources(const std::vector<std::string>& sources, const Settings& se
                         {"postprocess", per_frame(whole.stages.postprocess)}};
   report["decoding"] = describe(decoding);
   // Both share the CPUs, and neither can go faster than it does alone.
-  const double cpu_ms = decoding.cpu_ms() + report["engine"]["cpu_ms"].get<double>();
+  const double views = static_cast<double>(whole.stages.views) / whole.frames;
+  report["views"] = views;
+  const double cpu_ms = decoding.cpu_ms() + (views * report["engine"]["cpu_ms"].get<double>());
   report["floor_fps"] =
-      std::min({1000 * usable_cpus() / cpu_ms, decoding.fps(), report["engine"]["fps"].get<double>()});
+      std::min({1000 * usable_cpus() / cpu_ms, decoding.fps(), report["engine"]["fps"].get<double>() / views});
   if (whole.footage.count() > 0) {
     report["camera_fps"] = whole.frames / whole.footage.count();
     report["cameras"] = static_cast<int>(camera_load * whole.footage / whole.wall);
@@ -88,6 +92,8 @@ void print_report(const Report& report) {
   line("Input", fmt::to_string(fmt::join(report["inputs"].get<std::vector<std::string>>(), ", ")));
   rate("Engine alone", "engine");
   if (!report.contains("pipeline")) return;
+  if (report["views"] != 1)
+    line("Views", fmt::format("{:.1f} a frame, each one run of the engine", report["views"].get<double>()));
   rate("Decoding alone", "decoding");
   const double floor = report["floor_fps"];
   line("Floor (both)", fmt::format("{:.1f} fps", floor));

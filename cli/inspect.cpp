@@ -40,11 +40,16 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
   if (options.has("dump") && !settings.has("rewrite")) settings.set("rewrite", "false", "--dump");
 
   // The tensors come first, since they are what one needs when the model is not recognised.
-  const ModelFile file(locate_model(operands[0]).file, settings.text("device"));
+  const LocatedModel located = locate_model(operands[0], settings.text("network"));
+  const ModelFile file(located.file, settings.text("device"));
   const Graph graph = file.graph();
-  fmt::print("File\n  {}\n  SHA-256 {}\n\nTensors{}\n", file.path().string(), file.digest(),
-             graph.free_size ? " (the input takes any size; shown for this one)" : "");
+  fmt::print("File\n  {}\n  SHA-256 {}\n\nTensors{}\n",
+             located.archive.empty()
+                 ? file.path().string()
+                 : fmt::format("{} in {}", file.path().filename().string(), located.archive.string()),
+             file.digest(), graph.free_size ? " (the input takes any size; shown for this one)" : "");
   print_tensor("input", graph.tensor(graph.input));
+  for (const auto& port : graph.other_inputs) print_tensor("input", graph.tensor(port));
   for (const auto& port : graph.outputs) print_tensor("output", graph.tensor(port));
   std::fflush(stdout);
 

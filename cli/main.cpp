@@ -24,6 +24,8 @@ std::string value_name(const Key& key) {
     case Kind::list:
     case Kind::list_or_file:
       return "A,B,...";
+    case Kind::pairs:
+      return "A=N N,...";
     default:
       return "TEXT";
   }

@@ -20,14 +20,20 @@ Runner::Observer Progress::observer() {
 
 void Progress::count(const FrameResult& result) {
   ++frames_;
-  for (const auto& object : result.objects) ++tallies_["boxes by label"][object.label];
+  tally(result, "frames");
+  for_each_object(result, [&](const Object& object) { tally(object.attached, "objects"); });
+}
+
+void Progress::tally(const Findings& found, const std::string& subjects) {
+  for (const auto& object : found.objects) ++tallies_["boxes by label"][object.label];
   std::string model;
-  for (const auto& each : result.classes) {
-    if (std::exchange(model, each.model) != each.model) ++tallies_["frames by best class"][each.label];
+  for (const auto& each : found.classes) {
+    if (std::exchange(model, each.model) != each.model) ++tallies_[subjects + " by best class"][each.label];
   }
-  for (const auto& each : result.texts) ++tallies_["texts by model"][each.model];
-  for (const auto& each : result.embeddings) ++tallies_["embeddings by model"][each.model];
-  for (const auto& each : result.maps) ++tallies_["class maps by model"][each.model];
+  for (const auto& each : found.texts) ++tallies_["texts by model"][each.model];
+  for (const auto& each : found.embeddings) ++tallies_["embeddings by model"][each.model];
+  for (const auto& each : found.maps) ++tallies_["class maps by model"][each.model];
+  for (const auto& each : found.skipped) ++tallies_["skipped by " + each.model][each.reason];
 }
 
 std::string Progress::speed() const {

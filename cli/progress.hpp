@@ -22,6 +22,7 @@ class Progress {
 
  private:
   void count(const FrameResult& result);
+  void tally(const Findings& found, const std::string& subjects);
   void show();
   [[nodiscard]] std::string speed() const;
 

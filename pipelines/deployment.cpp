@@ -3,8 +3,10 @@
 #include <set>
 
 #include "framework/image/still.hpp"
+#include "framework/support/error.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
+#include "postprocess/analyser.hpp"
 
 namespace fovea {
 
@@ -16,9 +18,43 @@ const Keys& source_section_keys() {
   static const Keys keys = [] {
     Keys all = gst::src_type().keys;
     std::erase_if(all, [](const Key& key) { return key.name == "stream"; });  // it is the source's name
+    all.push_back(
+        {"feedback", Kind::flag, "false", "Replay stills, raw NV12 dumps or a list of them as if from a camera"});
+    for (const Key& key : gst::feedback_type().keys) {
+      if (Settings(gst::src_type().keys).find_key(key.name) == nullptr) all.push_back(key);
+    }
     return all;
   }();
   return keys;
+}
+
+const gst::ElementType& source_type(const Settings& source) {
+  const bool feedback = source.flag("feedback");
+  const gst::ElementType& type = feedback ? gst::feedback_type() : gst::src_type();
+  for (const auto& [name, entry] : source.entries()) {
+    if (name == "feedback" || Settings(type.keys).find_key(name) != nullptr) continue;
+    throw ConfigError("{}: `{}` {} `feedback`", entry.origin, name, feedback ? "does not go with" : "needs");
+  }
+  return type;
+}
+
+const Keys& infer_stage_keys() {
+  static const Keys keys = Keys{{"model"}} + view_keys() + placement_keys() + filter_keys();
+  return keys;
+}
+
+Settings Deployment::settings_of(const Stage& stage) const {
+  Settings settings = models.at(stage.model);
+  settings.overlay(stage.settings);
+  if (!groups.contains(settings.text("group"))) return settings;
+  const Settings& group = groups.at(settings.text("group"));
+  for (const Key& key : group_keys()) {
+    if (!settings.has(key.name)) continue;
+    throw ConfigError("{}: the group '{}' stands under `groups`; set `{}` there", settings.origin(key.name),
+                      settings.text("group"), key.name);
+  }
+  settings.overlay(group);
+  return settings;
 }
 
 const std::map<std::string, const gst::ElementType*>& output_kinds() {

@@ -1,5 +1,7 @@
 // Deployments as YAML.
 #include "framework/config/yaml.hpp"
+#include "framework/image/pyramid.hpp"
+#include "framework/model/placement.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 #include "pipelines/deployment.hpp"
@@ -31,13 +33,19 @@ class Reader {
 
   Deployment read() {
     std::map<std::string, YAML::Node> sections;
-    for (const char* name : {"version", "models", "stages", "sources", "outputs"}) sections[name] = YAML::Node();
+    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs"})
+      sections[name] = YAML::Node();
     for (const auto& member : file_.members(file_.root())) {
       if (!sections.contains(member.key)) refuse(member, "key", names_in(sections));
       sections[member.key].reset(member.value);
     }
     if (const auto& version = sections["version"]; !version.IsNull() && version.as<int>(0) != format_version) {
       throw ConfigError("{}: this Fovea reads version {} only", file_.place(version), format_version);
+    }
+    for (const auto& group : file_.members(sections["groups"])) {
+      const Settings& settings =
+          deployment_.groups.emplace(group.key, read_settings(group, group_keys())).first->second;
+      if (!settings.has("share")) throw ConfigError("{}: '{}' has no `share`", group.place, group.key);
     }
     for (const auto& model : file_.members(sections["models"])) {
       deployment_.models.emplace(model.key, read_settings(model, model_section_keys()));
@@ -86,13 +94,18 @@ class Reader {
   }
 
   [[nodiscard]] Deployment::Stages read_stages(const YAML::Node& list) const {
-    static const Keys infer_keys{{"model"}};
     Deployment::Stages stages;
     for (const auto& stage : items(list)) {
-      if (stage.key != "infer") refuse(stage, "stage", {"infer"});
-      const auto model = read_settings(stage, infer_keys).text("model");
+      if (stage.key == "pyramid") {
+        stages.push_back({"", Settings(pyramid_keys())});
+        file_.read_all(stage.value, stages.back().settings);
+        continue;
+      }
+      if (stage.key != "infer") refuse(stage, "stage", {"infer", "pyramid"});
+      const Settings settings = read_settings(stage, infer_stage_keys());
+      const auto& model = settings.text("model");
       if (!deployment_.models.contains(model)) refuse({model, stage.place}, "model", names_in(deployment_.models));
-      stages.push_back({model});
+      stages.push_back({model, settings});
     }
     return stages;
   }
@@ -130,7 +143,10 @@ YAML::Node item(const std::string& kind, const YAML::Node& settings) {
 
 YAML::Node stages_node(const Deployment::Stages& stages) {
   YAML::Node list(YAML::NodeType::Sequence);
-  for (const auto& stage : stages) list.push_back(item("infer", YAML::Node(stage.model)));
+  for (const auto& [model, settings] : stages) {
+    const bool is_plain = !model.empty() && settings.entries().size() <= 1;
+    list.push_back(item(model.empty() ? "pyramid" : "infer", is_plain ? YAML::Node(model) : to_yaml(settings)));
+  }
   return list;
 }
 
@@ -143,6 +159,7 @@ Deployment read_deployment(const fs::path& path) {
 std::string deployment_text(const Deployment& deployment) {
   YAML::Node root;
   root["version"] = format_version;
+  for (const auto& [name, group] : deployment.groups) root["groups"][name] = to_yaml(group);
   for (const auto& [name, model] : deployment.models) root["models"][name] = with_absolute_paths(model);
   root["stages"] = stages_node(deployment.stages);
   root["sources"] = YAML::Node(YAML::NodeType::Map);

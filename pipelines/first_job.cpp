@@ -26,7 +26,7 @@ std::shared_ptr<const Job> first_job(const std::string& uri, const Settings& mod
 
   std::shared_ptr<const Job> job;
   if (GstSample* sample = gst_base_sink_get_last_sample(GST_BASE_SINK(sink))) {
-    job = gst::find_meta<gst::JobsMeta>(gst_sample_get_buffer(sample))->entries.at(0).job;
+    job = gst::find_meta<gst::JobsMeta>(gst_sample_get_buffer(sample))->entries.at(0).pass->jobs().at(0);
     gst_sample_unref(sample);
   }
   gst_element_set_state(pipeline.get(), GST_STATE_NULL);

@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "framework/model/feed.hpp"
 #include "framework/support/error.hpp"
 
 namespace fovea {
@@ -30,7 +31,7 @@ double ms_since(Clock::time_point start) {
   return 1000 * Seconds(Clock::now() - start).count();
 }
 
-// Occupies one of the device's threads, and gives the time of each run.
+// Occupies one of the device's threads, and gives for each view the time of its run.
 class EngineLoop final : public Task {
  public:
   EngineLoop(Model& model, const std::map<Size, int>& shapes, Seconds duration) {
@@ -40,18 +41,19 @@ class EngineLoop final : public Task {
     const Image ramp = bgr_image(pixels.data(), {2, 1}, pixels.size());
     for (const auto& [size, frames] : shapes) {
       requests.push_back(model.engine(size).borrow());
-      sample(ramp, fit_view(ramp.geometry, size, Fit::stretch, Align::center), model.recipe().pixels,
-             requests.back()->input());
+      const View view = fit_view(ramp.geometry, size, Fit::stretch, Align::center);
+      for (int slot = 0; slot < model.batch(); ++slot)
+        feed(ramp, view, model.recipe(), requests.back()->inputs(), slot);
       weights.push_back(frames);
     }
-    loop_ = Loop([requests, weights, duration] {
+    loop_ = Loop([requests, weights, duration, batch = model.batch()] {
       std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): the same order on every run
       std::discrete_distribution<size_t> pick(weights.begin(), weights.end());
       std::vector<double> times;
       for (const Stopwatch watch; watch.wall() < duration;) {
         const auto start = Clock::now();
-        requests[pick(random)]->run();
-        times.push_back(ms_since(start));
+        requests[pick(random)]->run(batch);
+        times.insert(times.end(), batch, ms_since(start));
       }
       return times;
     });
@@ -59,9 +61,8 @@ class EngineLoop final : public Task {
 
   std::future<std::vector<double>> times() { return loop_.get_future(); }
   [[nodiscard]] bool ready() const override { return true; }
-  void run() noexcept override {
-    loop_();
-  }  // NOLINT(bugprone-exception-escape): it runs once, and keeps what is thrown
+  // NOLINTNEXTLINE(bugprone-exception-escape): it runs once, and keeps what is thrown
+  void run(Others /*others*/) noexcept override { loop_(); }
 
  private:
   using Loop = std::packaged_task<std::vector<double>()>;
@@ -84,7 +85,7 @@ PipelineMeasurement measure_pipeline(Runner& runner, Seconds duration) {
                                       [&](const FrameResult& result) {
                                         measured.latencies_ms.push_back(ms_since(result.arrived));
                                         measured.stages += result.timing;
-                                        ++measured.shapes[result.timing.input];
+                                        if (result.timing.views > 0) ++measured.shapes[result.timing.input];
                                         const auto previous = std::exchange(last_times[result.stream], result.time);
                                         if (result.frame == 0 || !result.file.empty()) return;
                                         measured.footage += result.time - previous;
@@ -110,7 +111,7 @@ Measurement measure_engine(Model& model, const std::map<Size, int>& shapes, Seco
   Measurement measured;
   Scheduler::Lane lane(model.scheduler());
   const Stopwatch watch;
-  for (const auto& loop : loops) lane.submit(loop);
+  lane.submit({loops.begin(), loops.end()});
   for (auto& result : results) std::ranges::copy(result.get(), std::back_inserter(measured.latencies_ms));
   watch.finish(measured);
   return measured;

@@ -5,6 +5,7 @@ libpipelines = static_library(
   'first_job.cpp',
   'measure.cpp',
   'runner.cpp',
+  'stage_check.cpp',
   'stream.cpp',
   dependencies: [plugin, yaml],
 )

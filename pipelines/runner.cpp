@@ -9,6 +9,7 @@
 
 #include "framework/result/line_file.hpp"
 #include "framework/support/error.hpp"
+#include "pipelines/stage_check.hpp"
 #include "pipelines/stream.hpp"
 #include "plugins/elements.hpp"
 #include "postprocess/decoder.hpp"
@@ -43,14 +44,19 @@ void placing_errors(const std::string& origin, const Action& action) {
 Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
   std::vector<fs::path> inputs;
   for (const auto& source : deployment_.sources) {
-    placing_errors(source.settings.origin("uri"), [&] { inputs.push_back(gst::source_path(source.settings)); });
+    placing_errors(source.settings.origin("uri"), [&] {
+      inputs.push_back(gst::source_path(source.settings));
+      if (source.settings.flag("feedback")) gst::feedback_playlist(source.settings);
+    });
+    source_type(source.settings);
   }
   for (const auto& entry : deployment_.models) {
     const Settings& settings = entry.second;
     placing_errors(settings.origin("file"), [&] { models_[entry.first] = Model::open(settings, all_families()); });
     const Decoder checks_classes(*models_[entry.first], settings);
-    inputs.push_back(models_[entry.first]->file().path());
+    inputs.push_back(models_[entry.first]->path());
   }
+  check_stages(deployment_, models_);
   check_outputs(std::move(inputs));
 }
 

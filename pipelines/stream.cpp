@@ -33,12 +33,14 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
     : name_(source.name),
       observer_(observer),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
-      source_(add_section(pipeline_.get(), gst::src_type(), source.settings, "stream", source.name)) {
+      source_(add_section(pipeline_.get(), source_type(source.settings), source.settings, "stream", source.name)) {
   GstElement* bin = pipeline_.get();
   GstElement* last = source_;
   const auto append = [&](GstElement* element) { link(std::exchange(last, element), "src", element); };
   for (const auto& stage : deployment.stages_of(source)) {
-    append(add_section(bin, gst::detect_type(), deployment.models.at(stage.model), "model_name", stage.model));
+    append(stage.model.empty()
+               ? gst::add_element(bin, gst::pyramid_type(), stage.settings)
+               : add_section(bin, gst::detect_type(), deployment.settings_of(stage), "model_name", stage.model));
   }
   append(gst::add_stock_element(bin, "tee", "gstreamer"));
   const auto branch = [&](GstElement* sink) {

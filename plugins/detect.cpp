@@ -1,8 +1,8 @@
 // foveadetect is foveainfer and foveapostprocess in one bin, with the properties of both.
-#include "framework/model/model.hpp"
+
 #include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
-#include "postprocess/decoder.hpp"
+#include "postprocess/analyser.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -31,12 +31,11 @@ class Detect final : public Element {
 }  // namespace
 
 const ElementType& detect_type() {
-  static const Keys keys = model_keys() + filter_keys();
   static const ElementType type{.name = "foveadetect",
                                 .parent = GST_TYPE_BIN,
                                 .category = "Filter/Analyzer/Video",
                                 .description = "Runs a model on each frame and decodes its outputs",
-                                .keys = keys,
+                                .keys = analyser_keys(),
                                 .create = ElementType::make<Detect>,
                                 .sink_caps = sampled_video_caps,
                                 .src_caps = sampled_video_caps,

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include <span>
+#include "framework/image/playlist.hpp"
 #include "framework/result/result.hpp"
 #include "framework/support/files.hpp"
 #include "plugins/base/element.hpp"
@@ -11,6 +12,7 @@ namespace fovea::gst {
 
 // Each is defined in the file of its name.
 const ElementType& src_type();
+const ElementType& pyramid_type();
 const ElementType& infer_type();
 const ElementType& postprocess_type();
 
@@ -18,6 +20,8 @@ const ElementType& detect_type();
 const ElementType& json_sink_type();
 const ElementType& accuracy_sink_type();
 
+// In src.cpp.
+const ElementType& feedback_type();
 // foveayolo and its siblings, in postprocess.cpp.
 std::span<const ElementType> family_types();
 
@@ -26,6 +30,9 @@ void start_gstreamer();
 
 // The file or folder that foveasrc would read with these settings. Throws ConfigError if there is none.
 fs::path source_path(const Settings& settings);
+
+// What foveafeedback would replay with these settings. Throws ConfigError for a file that is missing or unfit.
+Playlist feedback_playlist(const Settings& settings);
 
 // Adds a sink to `bin` that hands each frame's result to `receive`, on the streaming thread.
 GstElement* add_callback_sink(GstElement* bin, std::function<void(const FrameResult&)> receive);

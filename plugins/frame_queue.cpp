@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <utility>
+#include "framework/support/limits.hpp"
 
 namespace fovea::gst {
-namespace {
-
-constexpr size_t most_events = 64;
-
-}  // namespace
 
 bool FrameQueue::full() const {
-  const size_t frames = std::ranges::count_if(items_, [](const Item& item) { return item.job != nullptr; });
+  const size_t frames = std::ranges::count_if(items_, [](const Item& item) { return item.pass != nullptr; });
   return frames >= depth();
 }
 
@@ -23,11 +19,12 @@ void FrameQueue::notify() {
 bool FrameQueue::push(Item item) {
   std::unique_lock lock(mutex_);
   if (flushing_) return false;
-  const bool is_frame = item.job != nullptr;
-  is_frame ? lane_.submit(item.job) : has_output_.notify_one();
+  const bool is_frame = item.pass != nullptr;
+  is_frame && !item.pass->done() ? item.pass->submit(lane_) : has_output_.notify_one();
   items_.push_back(std::move(item));
-  has_room_.wait(lock,
-                 [&] { return flushing_ || (is_frame ? live_ || !full() : items_.size() < depth() + most_events); });
+  has_room_.wait(lock, [&] {
+    return flushing_ || (is_frame ? live_ || !full() : items_.size() < depth() + limits::events_per_stream);
+  });
   return !flushing_;
 }
 
@@ -35,7 +32,7 @@ std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {
   const std::scoped_lock lock(mutex_);
   if (!full()) return std::nullopt;
   const auto oldest =
-      std::ranges::find_if(items_, [&](const Item& item) { return item.job && lane_.withdraw(*item.job); });
+      std::ranges::find_if(items_, [&](const Item& item) { return item.pass && item.pass->withdraw(lane_); });
   if (oldest == items_.end()) return std::exchange(newest, {});
   Item dropped = std::move(*oldest);
   items_.erase(oldest);
@@ -45,7 +42,7 @@ std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {
 
 std::optional<FrameQueue::Item> FrameQueue::pop() {
   std::unique_lock lock(mutex_);
-  has_output_.wait(lock, [&] { return flushing_ || (!items_.empty() && (!items_[0].job || items_[0].job->done())); });
+  has_output_.wait(lock, [&] { return flushing_ || (!items_.empty() && (!items_[0].pass || items_[0].pass->done())); });
   if (flushing_) return std::nullopt;
   Item item = std::move(items_.front());
   items_.pop_front();
@@ -68,9 +65,7 @@ bool FrameQueue::drain() {
 std::deque<FrameQueue::Item> FrameQueue::start_flush() {
   const std::scoped_lock lock(mutex_);
   flushing_ = true;
-  for (const auto& item : items_) {
-    if (item.job) lane_.withdraw(*item.job);
-  }
+  lane_.withdraw_all();
   has_output_.notify_all();
   has_room_.notify_all();
   return std::exchange(items_, {});

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "framework/model/job.hpp"
+#include "framework/model/pass.hpp"
 #include "plugins/base/ref.hpp"
 
 namespace fovea::gst {
@@ -17,27 +17,29 @@ namespace fovea::gst {
 class FrameQueue {
  public:
   struct Item {
-    Ref<GstBuffer> frame;  // with its job, or else an event
-    std::shared_ptr<Job> job;
+    Ref<GstBuffer> frame;  // with its jobs, or else an event
+    std::shared_ptr<const Pass> pass;
     Ref<GstEvent> event;
   };
 
   // It starts out flushing. Destroying it waits for jobs that are running.
-  explicit FrameQueue(std::shared_ptr<Scheduler> scheduler) : lane_(std::move(scheduler)) {}
+  // `batch` is the number of frames that it takes to fill one run.
+  FrameQueue(std::shared_ptr<Scheduler> scheduler, Placement placement, size_t batch)
+      : batch_(batch), lane_(std::move(scheduler), std::move(placement)) {}
 
   // A live source cannot wait, so it has room for a frame besides those that the device may be working on.
   void set_live(bool live) { live_ = live; }
   [[nodiscard]] bool live() const { return live_; }
-  [[nodiscard]] size_t depth() const { return lane_.depth() + (live_ ? 1 : 0); }
+  [[nodiscard]] size_t depth() const { return (lane_.depth() * batch_) + (live_ ? 1 : 0); }
 
-  // For a job's `on_done`.
+  // For a pass's `on_done`.
   void notify();
 
   // Adds the item, and then blocks while the queue is full, so that a file decodes no frame before there is room for
   // it. A live stream is not held up by frames. Returns false when flushing.
   bool push(Item item);
 
-  // For live streams, before push: if the queue is full, removes and returns the oldest frame whose job has not
+  // For live streams, before push: if the queue is full, removes and returns the oldest frame whose jobs have not
   // started. If all have, it moves `newest` into the result.
   std::optional<Item> make_room(Item& newest);
 
@@ -55,6 +57,7 @@ class FrameQueue {
  private:
   [[nodiscard]] bool full() const;
 
+  size_t batch_;
   std::atomic<bool> live_ = false;
   std::mutex mutex_;  // guards the next three; taken before the scheduler's
   std::deque<Item> items_;

@@ -1,7 +1,8 @@
-// foveainfer runs a model on each frame and attaches the outputs, for foveapostprocess to decode. Frames pass unchanged
-// and in order. A few are in flight at once, so that one stream can fill the device. When that many are waiting, a file
-// blocks; a live stream drops its oldest waiting frame and posts a QoS message. Elements with the same settings share
-// one model. For GStreamer's own decoders it also attaches the outputs as standard tensors.
+// foveainfer runs a model on each frame, or on its regions, tiles or objects, and attaches the outputs, for
+// foveapostprocess to decode. Frames pass unchanged and in order. A few are in flight at once, so that one stream can
+// fill the device. When that many are waiting, a file blocks; a live stream drops its oldest waiting frame and posts a
+// QoS message. Elements with the same settings share one model. For GStreamer's own decoders it also attaches the
+// outputs as standard tensors.
 #include <algorithm>
 #include <atomic>
 
@@ -10,6 +11,8 @@
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/frame_queue.hpp"
+#include "plugins/meta/analytics.hpp"
+#include "plugins/meta/frame_pyramid.hpp"
 #include "plugins/meta/metas.hpp"
 #include "plugins/meta/tensor_export.hpp"
 #include "postprocess/families.hpp"
@@ -26,8 +29,15 @@ class Infer final : public Element {
     const bool exports = chosen.flag("tensors") || wants_tensors(src_);
     if (exports) chosen.set("rewrite", "false", "tensors");  // other decoders expect the file's own outputs
     model_ = Model::open(chosen, all_families());
+    plan_ = std::make_unique<ViewPlan>(*model_, chosen);
+    if (exports && !plan_->has_one_view())
+      throw ConfigError(
+          "GStreamer's decoders take one view of a frame; use foveapostprocess with `objects`, `tiles` or several "
+          "`regions`");
     if (exports) export_.emplace(*model_);
-    queue_ = std::make_unique<FrameQueue>(model_->scheduler());
+    queue_ = std::make_unique<FrameQueue>(model_->scheduler(), read_placement(chosen),
+                                          plan_->has_one_view() ? model_->batch() : 1);
+    had_objects_ = had_targets_ = false;
     stream_ = VideoStream(sink_);
     latency_ = 0;
     processed_ = dropped_ = 0;
@@ -39,11 +49,13 @@ class Infer final : public Element {
   void stop() override {
     queue_.reset();
     export_.reset();
+    plan_.reset();
     model_.reset();
   }
 
  private:
   GstFlowReturn receive_frame(Ref<GstBuffer> frame);
+  std::shared_ptr<const Pass> plan_pass(GstBuffer* frame);
   bool receive_event(Ref<GstEvent> event);
   bool answer_upstream(GstQuery* query);
   bool answer_downstream(GstQuery* query);
@@ -52,14 +64,17 @@ class Infer final : public Element {
   bool start_sending();
   void start_flush();
   void send_next();
-  GstFlowReturn send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job> job);
+  GstFlowReturn send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass);
 
   GstPad* sink_;
   GstPad* src_;
-  std::shared_ptr<Model> model_;  // this and the next two exist while the pads are active
+  std::shared_ptr<Model> model_;  // this and the next three exist while the pads are active
+  std::unique_ptr<ViewPlan> plan_;
   std::unique_ptr<FrameQueue> queue_;
   std::optional<TensorExport> export_;
-  VideoStream stream_;  // this and the next two belong to the streaming thread
+  VideoStream stream_;  // this and the next four belong to the streaming thread
+  bool had_objects_ = false;
+  bool had_targets_ = false;
   guint64 processed_ = 0;
   guint64 dropped_ = 0;
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;  // what downstream said last
@@ -105,14 +120,27 @@ GstFlowReturn Infer::receive_frame(Ref<GstBuffer> frame) {
   if (const GstFlowReturn flow = flow_; flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) return flow;
   if (stream_.info().width == 0) return GST_FLOW_NOT_NEGOTIATED;
   frame.reset(gst_buffer_make_writable(frame.release()));
-  const auto subject = stream_.result_on(frame.get()).file.empty() ? Subject::video : Subject::still;
-  auto job = std::make_shared<Job>(model_, map_image(frame.get(), stream_.info(), stream_.geometry()), subject,
-                                   [queue = queue_.get()] { queue->notify(); });
-  FrameQueue::Item item{std::move(frame), std::move(job)};
+  auto pass = plan_pass(frame.get());
+  FrameQueue::Item item{std::move(frame), std::move(pass)};
   ++processed_;
   if (const auto dropped = queue_->live() ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
   if (item.frame && !queue_->push(std::move(item))) return GST_FLOW_FLUSHING;
   return flow_;
+}
+
+std::shared_ptr<const Pass> Infer::plan_pass(GstBuffer* frame) {
+  stream_.result_on(frame);
+  ResultMeta& meta = *find_meta<ResultMeta>(frame);
+  if (!plan_->objects().empty()) {
+    if (has_undecoded_outputs(frame))
+      throw ConfigError("the objects of the model before are not decoded; put foveapostprocess between the two");
+    import_detections(frame, meta);
+  }
+  const auto pyramid = plan_->uses_levels() ? share_pyramid(frame, stream_) : own_pyramid(frame, stream_);
+  auto targets = plan_->targets(*pyramid, meta.result, meta.is_still ? Subject::still : Subject::video);
+  had_objects_ = had_objects_ || !meta.result.objects.empty();
+  had_targets_ = had_targets_ || !targets.empty();
+  return std::make_shared<const Pass>(model_, pyramid, std::move(targets), [queue = queue_.get()] { queue->notify(); });
 }
 
 void Infer::report_drop(GstBuffer* frame) {
@@ -138,6 +166,13 @@ bool Infer::receive_event(Ref<GstEvent> event) {
     case GST_EVENT_STREAM_START:
     case GST_EVENT_SEGMENT:
       if (flow_ == GST_FLOW_EOS) flow_ = GST_FLOW_OK;
+      break;
+    case GST_EVENT_EOS:
+      if (processed_ > 0 && !had_targets_) {
+        warn(fmt::format("{} never ran: {}", model_->name(),
+                         had_objects_ ? "no object had a label or model that `objects` names"
+                                      : "no element before it found an object"));
+      }
       break;
     default:
       break;
@@ -179,10 +214,8 @@ bool Infer::answer_upstream(GstQuery* query) {
   }
   if (!queue_->drain() || !gst_pad_peer_query(src_, query)) return false;
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return true;
-  // The model must see the picture that the caps describe, and the pool must last for the frames held here.
-  if (guint index = 0; gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, &index)) {
-    gst_query_remove_nth_allocation_meta(query, index);
-  }
+  refuse_crop_meta(query);
+  // The pool must last for the frames held here.
   const auto held = static_cast<guint>(queue_->depth());
   for (guint i = 0; i < gst_query_get_n_allocation_pools(query); ++i) {
     GstBufferPool* pool = nullptr;
@@ -217,7 +250,7 @@ bool Infer::start_sending() {
 }
 
 void Infer::start_flush() {
-  for (const auto& [frame, job, event] : queue_->start_flush()) {
+  for (const auto& [frame, pass, event] : queue_->start_flush()) {
     // Upstream will not repeat the caps and tags that were waiting here.
     const bool outlasts_flush = event && has_flag(event.get(), GST_EVENT_TYPE_STICKY) &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&
@@ -239,26 +272,27 @@ void Infer::send_next() {
     if (unreported && GST_EVENT_TYPE(item->event.get()) == GST_EVENT_EOS) GST_ELEMENT_FLOW_ERROR(self(), before);
     gst_pad_push_event(src_, item->event.release());
   } else if (before != GST_FLOW_ERROR) {
-    flow_ = send_frame(std::move(item->frame), std::move(item->job));
+    flow_ = send_frame(std::move(item->frame), std::move(item->pass));
   }
   item.reset();
   queue_->sent();
 }
 
-GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job> job) {
-  if (!guard([&] { job->check(); })) return GST_FLOW_ERROR;
+GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass) {
+  if (!guard([&] { pass->check(); })) return GST_FLOW_ERROR;
   // How long a model takes is known only by running it, so the latency is raised as slower frames are seen.
-  const Timing& timing = job->timing();
-  const auto took = static_cast<GstClockTime>((timing.waiting + timing.sampling + timing.engine).count() * GST_SECOND);
+  const auto took = static_cast<GstClockTime>(pass->latency().count() * GST_SECOND);
   if (queue_->live() && took > latency_) {
     latency_ = took + (took / 2);
     gst_element_post_message(self(), gst_message_new_latency(GST_OBJECT(self())));
   }
   frame.reset(gst_buffer_make_writable(frame.release()));
-  if (export_ && !guard([&] { export_->attach(*job, frame.get()); })) return GST_FLOW_ERROR;
+  for (const auto& job : pass->jobs()) {
+    if (export_ && !guard([&] { export_->attach(*job, frame.get()); })) return GST_FLOW_ERROR;
+  }
   auto* jobs = find_meta<JobsMeta>(frame.get());
   (jobs != nullptr ? *jobs : add_meta(frame.get(), JobsMeta{}))
-      .entries.push_back({std::move(job), {}, export_.has_value()});
+      .entries.push_back({std::move(pass), {}, export_.has_value()});
   return gst_pad_push(src_, frame.release());
 }
 
@@ -266,7 +300,7 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Job>
 
 const ElementType& infer_type() {
   static const Keys keys =
-      model_keys() +
+      model_keys() + view_keys() + placement_keys() +
       Keys{{"tensors", Kind::flag, "false", "Attach standard tensors even if the caps downstream do not ask for them"}};
   static const ElementType type{
       "foveainfer", GST_TYPE_ELEMENT,         "Filter/Analyzer/Video", "Runs a model on each frame",

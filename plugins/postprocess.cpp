@@ -53,25 +53,27 @@ class Postprocess final : public Element {
     if (jobs == nullptr || result == nullptr)
       throw ConfigError("the frames carry no model outputs; put foveainfer upstream");
     const auto is_mine = [&](const JobsMeta::Entry& entry) {
-      return group_.empty() || entry.job->model()->family().group() == group_;
+      return group_.empty() || entry.pass->model()->family().group() == group_;
     };
     for (const auto& entry : jobs->entries) {
       if (is_mine(entry)) decode(frame, entry, *result);
     }
     if (std::erase_if(jobs->entries, is_mine) == 0) {
       throw ConfigError("fovea{} cannot decode a model of the family {}; use foveapostprocess", group_,
-                        jobs->entries.front().job->model()->family().name());
+                        jobs->entries.front().pass->model()->family().name());
     }
     if (jobs->entries.empty()) remove_meta<JobsMeta>(frame);
   }
 
   void decode(GstBuffer* frame, const JobsMeta::Entry& entry, ResultMeta& meta) {
     const auto started = Clock::now();
-    const auto& model = entry.job->model();
-    auto found = decoders_.try_emplace(model, *model, settings_, &settings_).first->second.decode(*entry.job);
-    for (const auto& [map, bounds] : entry.moves) found.move(map, bounds);
-    publish(frame, meta, std::move(found));
-    meta.result.timing += entry.job->timing();
+    const auto& model = entry.pass->model();
+    for (auto& [parent, found] :
+         decoders_.try_emplace(model, *model, settings_, &settings_).first->second.decode(*entry.pass)) {
+      for (const auto& [map, bounds] : entry.moves) found.move(map, bounds);
+      publish(frame, meta, std::move(found), parent);
+    }
+    meta.result.timing += entry.pass->timing();
     meta.result.timing.postprocess += Clock::now() - started;
   }
 

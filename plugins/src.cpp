@@ -1,6 +1,9 @@
 // foveasrc decodes a video file, a still or a folder of stills, and numbers the frames. It never drops one.
 // A truncated file, or a folder with unreadable stills, first gives all that can be read and then posts an error.
 // Frames over 16384 pixels a side are refused.
+//
+// foveafeedback is the same element for stills and raw dumps that stand in for a camera: its frames are NV12 and count
+// as video. With a `rate` it is live, so foveainfer drops the frames that it cannot keep up with.
 #include <atomic>
 #include <optional>
 
@@ -9,24 +12,27 @@
 #include "plugins/base/video.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
+#include "plugins/meta/metas.hpp"
 #include "plugins/source/still_src.hpp"
 #include "plugins/source/video_file.hpp"
 
 namespace fovea::gst {
 namespace {
 
-std::vector<fs::path> stills_of(const fs::path& path, const Settings& settings) {
-  if (!fs::is_directory(path)) return is_still(path) ? std::vector{path} : std::vector<fs::path>{};
-  std::vector<fs::path> files;
-  for (const auto& name : settings.list("files")) files.push_back(path / name);
-  if (files.empty()) files = list_stills(path);
-  if (files.empty()) throw ConfigError("{}: the folder holds no JPEG, PNG, BMP, WebP or TIFF files", path.string());
-  return files;
+Playback feedback_playback(const Settings& settings) {
+  constexpr double nominal_rate = 25;
+  const double rate = settings.number("rate");
+  if (rate > 0 && rate < 1e-3) throw ConfigError("{}: rate: {} is under 0.001", settings.origin("rate"), rate);
+  Playback playback{rate > 0 ? rate : nominal_rate, rate > 0, settings.flag("loop"), true};
+  const std::map<std::string, Colour> colours{{"bt601", bt601}, {"bt709", bt709}, {"full", full_bt601}};
+  if (colours.contains(settings.text("colours"))) playback.colour = colours.at(settings.text("colours"));
+  return playback;
 }
 
 class Src final : public Element {
  public:
-  Src(GstElement* self, const Keys& keys) : Element(self, keys), pad_(add_ghost_pad(self, "src")) {
+  Src(GstElement* self, const Keys& keys, bool feedback = false)
+      : Element(self, keys), pad_(add_ghost_pad(self, "src")), feedback_(feedback) {
     // A bin counts as a source only while it has a child that is one.
     gst_bin_set_suppressed_flags(GST_BIN(self), GST_ELEMENT_FLAG_SOURCE);
     GST_OBJECT_FLAG_SET(self, GST_ELEMENT_FLAG_SOURCE);
@@ -41,13 +47,10 @@ class Src final : public Element {
     file_.clear();
     file_count_ = 0;
     skipped_.clear();
-    if (auto stills = stills_of(path_, chosen); !stills.empty()) {
-      file_count_ = std::ssize(stills);
-      GstElement* source = add_still_src(
-          self(), std::move(stills),
-          {[this](const fs::path& file) { file_ = file == path_ ? file.filename() : file.lexically_relative(path_); },
-           [this](const std::string& reason) { skipped_.push_back(reason); }});
-      expose(Ref<GstPad>(gst_element_get_static_pad(source, "src")).get());
+    if (feedback_) {
+      play(feedback_playlist(chosen), feedback_playback(chosen));
+    } else if (fs::is_directory(path_) || is_still(path_)) {
+      play(Playlist::of_stills(path_, chosen.list("files")), {});
     } else {
       video_.emplace(*this, path_, chosen.integer("decode_threads"), [this](GstPad* pad) { expose(pad); });
     }
@@ -72,6 +75,14 @@ class Src final : public Element {
   }
 
  private:
+  void play(Playlist playlist, const Playback& playback) {
+    file_count_ = playlist.frames();
+    GstElement* source = add_still_src(self(), std::move(playlist), playback,
+                                       {[this](const std::string& name) { file_ = name; },
+                                        [this](const std::string& reason) { skipped_.push_back(reason); }});
+    expose(Ref<GstPad>(gst_element_get_static_pad(source, "src")).get());
+  }
+
   // One failure makes several elements complain. The first is passed on, naming the file.
   Ref<GstMessage> reword(Ref<GstMessage> message) {
     if (GST_MESSAGE_TYPE(message.get()) != GST_MESSAGE_ERROR) return message;
@@ -103,6 +114,7 @@ class Src final : public Element {
     FrameResult& result = stream_.result_on(frame);
     result.file = file_;
     result.file_count = file_count_;
+    find_meta<ResultMeta>(frame)->is_still = !feedback_ && !video_;
     return frame;
   }
 
@@ -144,6 +156,7 @@ class Src final : public Element {
   }
 
   GstPad* pad_;
+  bool feedback_;
   fs::path path_;
   double pixel_aspect_ = 0;
   std::int64_t file_count_ = 0;
@@ -158,7 +171,7 @@ class Src final : public Element {
 
 fs::path source_path(const Settings& settings) {
   const auto& uri = settings.text("uri");
-  if (uri.empty()) throw ConfigError("a source has no `uri`");
+  if (uri.empty()) throw ConfigError("a source has no `{}`", settings.find_key("uri")->property());
   const Ref<gchar> file(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
   if (const size_t scheme = uri.find("://"); !file && scheme != std::string::npos) {
     throw ConfigError("cannot read this {}:// address; a source is a video file, a still or a folder",
@@ -172,6 +185,11 @@ fs::path source_path(const Settings& settings) {
   if (!fs::is_regular_file(status)) throw ConfigError("{} is not a regular file or a folder", path.string());
   if (fs::file_size(path) == 0) throw ConfigError("{}: the file is empty", path.string());
   return path;
+}
+
+Playlist feedback_playlist(const Settings& settings) {
+  return Playlist::replay(source_path(settings), settings.list("files"),
+                          settings.has("size") ? std::optional(read_size(settings, "size")) : std::nullopt);
 }
 
 const ElementType& src_type() {
@@ -189,6 +207,40 @@ const ElementType& src_type() {
                                 .description = "Decodes a video file, a still or a folder of stills",
                                 .keys = keys,
                                 .create = ElementType::make<Src>,
+                                .src_caps = any_video_caps,
+                                .override_methods = Src::override_methods};
+  return type;
+}
+
+const ElementType& feedback_type() {
+  static const Keys keys = [] {
+    Keys all{
+        {.name = "uri",
+         .kind = Kind::path,
+         .help = "A still, a raw NV12 dump, a folder of them or a list of them",
+         .other_name = "location"},
+        {"size", Kind::numbers, "", "Width and height of raw dumps; read from each one's name if not set", 1,
+         largest_side},
+        {"colours",
+         Kind::choice,
+         "auto",
+         "The matrix and range of raw dumps; auto is bt709 above 576 lines",
+         0,
+         0,
+         {"auto", "bt601", "bt709", "full"}},
+        {"rate", Kind::number, "0", "Frames a second, as a live source; 0 for as fast as they are taken", 0, 10'000},
+        {"loop", Kind::flag, "false", "Start again after the last frame"},
+    };
+    for (const char* name : {"stream", "files", "pixel_aspect"})
+      all.push_back(*Settings(src_type().keys).find_key(name));
+    return all;
+  }();
+  static const ElementType type{.name = "foveafeedback",
+                                .parent = GST_TYPE_BIN,
+                                .category = "Source/Video",
+                                .description = "Replays stills and raw dumps as if from a camera",
+                                .keys = keys,
+                                .create = [](auto* self, auto& own) -> Element* { return new Src(self, own, true); },
                                 .src_caps = any_video_caps,
                                 .override_methods = Src::override_methods};
   return type;

@@ -4,8 +4,10 @@
 
 #include <cmath>
 
+#include <utility>
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "postprocess/parts/seams.hpp"
 
 namespace fovea {
 namespace {
@@ -74,6 +76,11 @@ void keep_sound(Findings& found, const Family& family) {
   std::ranges::for_each(found.maps, check_cells<std::uint8_t>);
 }
 
+Skipped why_skipped(const Target& target, const std::string& model) {
+  if (target.kind != Target::Kind::region) return {target.skipped, model};
+  return {fmt::format("region {}: {}", target.index, target.skipped), model};
+}
+
 }  // namespace
 
 const Keys& filter_keys() {
@@ -104,7 +111,50 @@ Decoder::Decoder(const Model& model, const Settings& settings, const Settings* c
   filter_.classes = find_classes(settings, model);
 }
 
-Findings Decoder::decode(const Job& job) const {
+std::vector<Attachment> Decoder::decode(const Pass& pass) const {
+  std::vector<Attachment> attachments;
+  if (!pass.jobs().empty() && pass.jobs()[0]->target().kind != Target::Kind::object) {
+    attachments.push_back({no_object, decode_frame(pass)});
+    return attachments;
+  }
+  attachments.reserve(pass.jobs().size() + pass.skipped().size());
+  for (const auto& job : pass.jobs()) {
+    attachments.push_back({job->target().parent, decode(*job, pass.frame_size())});
+  }
+  for (const Target& target : pass.skipped())
+    attachments.push_back({target.parent, {.skipped = {why_skipped(target, name_)}}});
+  return attachments;
+}
+
+Findings Decoder::decode_frame(const Pass& pass) const {
+  const FindingKind kind = model_.family().finds();
+  const bool merges = kind == FindingKind::objects && pass.jobs().size() > 1;
+  Findings all;
+  std::vector<Sighting> sightings;
+  for (const auto& job : pass.jobs()) {
+    const Target& target = job->target();
+    Findings found = decode(*job, pass.frame_size());
+    if (merges) {
+      for (Object& object : std::exchange(found.objects, {})) sightings.push_back({std::move(object), &target});
+    }
+    if (target.kind == Target::Kind::frame || kind == FindingKind::objects || kind == FindingKind::map) {
+      all.add(std::move(found));
+    } else {
+      // Classes, text and embeddings have no place of their own, so their region becomes an object.
+      all.objects.push_back({.box = target.box,
+                             .score = 1,
+                             .class_id = target.index,
+                             .label = target.kind == Target::Kind::tile ? "tile" : "region",
+                             .model = name_,
+                             .attached = std::move(found)});
+    }
+  }
+  if (merges) std::ranges::move(merge_sightings(std::move(sightings), filter_), std::back_inserter(all.objects));
+  for (const Target& target : pass.skipped()) all.skipped.push_back(why_skipped(target, name_));
+  return all;
+}
+
+Findings Decoder::decode(const Job& job, Size frame) const {
   const Family& family = model_.family();
   if (const auto classes = changed_ ? family.count_classes(job.outputs(), recipe_) : std::nullopt;
       classes && classes != model_.class_count()) {
@@ -113,7 +163,10 @@ Findings Decoder::decode(const Job& job) const {
   }
   Findings found = family.decode(job.outputs(), recipe_, filter_);
   keep_sound(found, family);
-  found.move(job.view().to_frame, {0, 0, job.frame_size().width, job.frame_size().height});
+  const Target& target = job.target();
+  const Box whole = Box::of(frame);
+  found.move(target.view.to_frame,
+             (target.kind == Target::Kind::frame ? whole : whole.intersection(target.box)).pixels());
   name(found);
   model_.diagnosis().note(found, job.outputs(), family, recipe_, filter_);
   return found;

@@ -4,12 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "framework/model/job.hpp"
+#include "framework/model/pass.hpp"
 
 namespace fovea {
 
 // Which of a model's findings to keep, and under what name.
 const Keys& filter_keys();
+
+// Findings, and the object that they belong to.
+struct Attachment {
+  int parent = no_object;
+  Findings found;
+};
 
 // Turns the outputs of one model's jobs into labelled findings.
 class Decoder {
@@ -18,11 +24,13 @@ class Decoder {
   // Throws ConfigError if `classes` names one that the model does not have.
   Decoder(const Model& model, const Settings& settings, const Settings* changes = nullptr);
 
-  // In pixels of the stored frame, and finite. Throws if the job failed, or if the scores show that the model is
+  // In pixels of the stored frame, and finite. Throws if a job failed, or if the scores show that the model is
   // misread.
-  [[nodiscard]] Findings decode(const Job& job) const;
+  [[nodiscard]] std::vector<Attachment> decode(const Pass& pass) const;
 
  private:
+  [[nodiscard]] Findings decode(const Job& job, Size frame) const;
+  [[nodiscard]] Findings decode_frame(const Pass& pass) const;
   void name(Findings& found) const;
 
   const Model& model_;

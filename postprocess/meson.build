@@ -1,5 +1,6 @@
 libpostprocess = library(
   'fovea-postprocess',
+  'analyser.cpp',
   'classifier.cpp',
   'ctc.cpp',
   'darknet.cpp',
@@ -23,6 +24,7 @@ libpostprocess = library(
   'parts/masks.cpp',
   'parts/nms.cpp',
   'parts/priors.cpp',
+  'parts/seams.cpp',
   'parts/ultralytics.cpp',
   'rpn.cpp',
   'rt_detr.cpp',

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import graphs
+from support.installed import Installed
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,3 +31,8 @@ def yolox_nano(shared):
 @pytest.fixture(scope="session")
 def marker(tmp_path_factory):
     return graphs.marker(tmp_path_factory.mktemp("models") / "marker.onnx")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return Installed(tmp_path_factory.mktemp("installed"))

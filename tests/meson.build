@@ -5,26 +5,32 @@ if not (gtest.found() and check.found() and analytics.found() and backends.lengt
 endif
 
 models = custom_target(
-  output: ['marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx'],
+  output: ['marker.onnx', 'small_marker.onnx', 'batch_marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx', 'sum.onnx'],
   command: [find_program('python3'), files('support/graphs.py'), '@OUTDIR@'],
 )
 
 native_tests = executable(
   'native-tests',
+  'framework/convert_test.cpp',
   'framework/input_shape_test.cpp',
   'framework/mask_test.cpp',
+  'framework/pyramid_test.cpp',
   'framework/recipe_test.cpp',
   'framework/result_test.cpp',
+  'framework/run_test.cpp',
   'framework/sample_test.cpp',
   'framework/scheduler_test.cpp',
+  'framework/shares_test.cpp',
   'framework/table_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',
   'plugins/postprocess_test.cpp',
+  'plugins/pyramid_test.cpp',
   'plugins/src_test.cpp',
   'postprocess/decoder_test.cpp',
   'postprocess/families_test.cpp',
   'postprocess/layouts_test.cpp',
+  'postprocess/views_test.cpp',
   'support/elements.cpp',
   'support/main.cpp',
   cpp_args: '-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()),
@@ -35,5 +41,10 @@ native_tests = executable(
 
 alias_target('test-programs', native_tests, models, backends, codecs)
 
-# So that lint sees it. The test builds it as a user would.
+executable('bench-device', 'bench/device.cpp', dependencies: postprocess, build_by_default: false)
+
+# So that lint sees them. The tests build them as a user would.
+foreach name : ['analyse_nv12', 'classify_nv12']
+  executable(name, '../docs/examples' / name + '.cpp', dependencies: postprocess, build_by_default: false)
+endforeach
 shared_module('peaks', '../docs/examples/peaks_decoder.cpp', dependencies: postprocess, build_by_default: false)

@@ -39,6 +39,22 @@ std::vector<std::string> number_pieces(std::string_view text) {
   return split(text, ",x[]\" ");
 }
 
+std::map<std::string, std::vector<std::string>> parse_pairs(const std::string& text) {
+  std::map<std::string, std::vector<std::string>> pairs;
+  std::vector<std::string>* words = nullptr;
+  for (const std::string_view item : parse_list(text)) {
+    const size_t equals = item.find('=');
+    if (equals != std::string_view::npos) {
+      const auto [pair, is_new] = pairs.try_emplace(std::string(trim(item.substr(0, equals))));
+      if (!is_new) throw ConfigError("'{}' is given twice", pair->first);
+      words = &pair->second;
+    }
+    if (words == nullptr) throw ConfigError("'{}' is not of the form name=values", item);
+    std::ranges::move(split(item.substr(equals + 1), " []"), std::back_inserter(*words));
+  }
+  return pairs;
+}
+
 void check_range(const Key& key, double value) {
   if (!(value >= key.min && value <= key.max)) throw ConfigError("{} is not from {} to {}", value, key.min, key.max);
 }
@@ -75,6 +91,9 @@ std::string checked(const Key& key, const std::string& text) {
     case Kind::list_or_file:
       parse_list(text);
       return text;
+    case Kind::pairs:
+      parse_pairs(text);
+      return text;
     default:
       return text;
   }
@@ -92,6 +111,10 @@ std::string Key::property() const {
 Keys operator+(Keys first, const Keys& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+Settings::Settings(const Keys& keys, const std::map<std::string, std::string>& texts) : keys_(&keys) {
+  for (const auto& [name, text] : texts) set(name, text, "program");
 }
 
 const Key* Settings::find_key(std::string_view name) const {
@@ -142,6 +165,10 @@ std::vector<float> Settings::numbers(const std::string& name) const {
   std::vector<float> values;
   for (const auto& piece : number_pieces(text(name))) values.push_back(static_cast<float>(parse_number(piece)));
   return values;
+}
+
+std::map<std::string, std::vector<std::string>> Settings::pairs(const std::string& name) const {
+  return parse_pairs(text(name));
 }
 
 std::string list_text(const std::vector<std::string>& items) {

@@ -19,6 +19,8 @@ enum class Kind : std::uint8_t {
   list,
   list_or_file,
   numbers,
+  pairs,  // "a=1 2,b=3", or a mapping in YAML
+
   ratio,  // "3:2", "3/2" or "1.5"
 };
 
@@ -51,6 +53,8 @@ class Settings {
 
   // `keys` must outlive the settings; the tables are static.
   explicit Settings(const Keys& keys) : keys_(&keys) {}
+  // With these entries, from the origin "program".
+  Settings(const Keys& keys, const std::map<std::string, std::string>& texts);
 
   // Throws ConfigError, naming the origin, for an unknown key or an unfit value.
   // A list is written "a,b" or, if its items hold commas, in YAML's brackets.
@@ -71,6 +75,8 @@ class Settings {
   [[nodiscard]] int integer(const std::string& name) const { return static_cast<int>(number(name)); }
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
   [[nodiscard]] std::vector<float> numbers(const std::string& name) const;
+  // The words after each name.
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> pairs(const std::string& name) const;
 
  private:
   const Keys* keys_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "framework/support/error.hpp"
 
 namespace fovea {
@@ -36,8 +37,19 @@ void read_numbered(const YAML::Node& node, std::vector<std::string>& items) {
   }
 }
 
+std::vector<std::string> read_pairs(const YAML::Node& mapping) {
+  std::vector<std::string> items;
+  size_t visited = 0;
+  for (const auto& member : mapping) {
+    std::vector<std::string> words;
+    flatten(member.second, 0, words, visited);
+    items.push_back(fmt::format("{}={}", member.first.Scalar(), fmt::join(words, " ")));
+  }
+  return items;
+}
+
 bool takes_list(Kind kind) {
-  return kind == Kind::list || kind == Kind::list_or_file || kind == Kind::numbers;
+  return kind == Kind::list || kind == Kind::list_or_file || kind == Kind::numbers || kind == Kind::pairs;
 }
 
 }  // namespace
@@ -117,7 +129,7 @@ void YamlFile::read(const Member& member, Settings& settings) const {
   try {
     if (member.value.IsNull()) throw ConfigError("it has no value");
     if (!takes_list(key->kind)) throw ConfigError("it takes a single value");
-    items = yaml_list(member.value);
+    items = key->kind == Kind::pairs && member.value.IsMap() ? read_pairs(member.value) : yaml_list(member.value);
   } catch (const ConfigError& error) {
     throw ConfigError("{}: {}: {}", member.place, member.key, error.what());
   }

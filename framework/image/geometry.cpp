@@ -25,11 +25,40 @@ Box Box::clipped(const Rect& bounds) const {
           clip(bottom, bounds.y, bounds.height)};
 }
 
+Box Box::intersection(const Box& other) const {
+  return {std::max(left, other.left), std::max(top, other.top), std::min(right, other.right),
+          std::min(bottom, other.bottom)};
+}
+
+Rect Box::pixels() const {
+  constexpr float rounding = 1e-2F;
+  const auto x = static_cast<int>(std::floor(left + rounding));
+  const auto y = static_cast<int>(std::floor(top + rounding));
+  return {x, y, static_cast<int>(std::ceil(right - rounding)) - x, static_cast<int>(std::ceil(bottom - rounding)) - y};
+}
+
+std::vector<Box> to_regions(const std::vector<float>& numbers) {
+  if (numbers.size() % 4 != 0) {
+    throw ConfigError("a region is left, top, right and bottom, but there are {} numbers", numbers.size());
+  }
+  std::vector<Box> regions;
+  for (size_t i = 0; i < numbers.size(); i += 4) {
+    const Box& box = regions.emplace_back(Box{numbers[i], numbers[i + 1], numbers[i + 2], numbers[i + 3]});
+    if (box.has_area()) continue;
+    throw ConfigError("[{}, {}, {}, {}] is empty; a region is left, top, right and bottom", box.left, box.top,
+                      box.right, box.bottom);
+  }
+  return regions;
+}
+
+Box region_in(const Box& region, Size picture) {
+  return region.right <= 1 && region.bottom <= 1 ? Affine::scale(picture.width, picture.height)(region) : region;
+}
+
 float overlap(const Box& a, const Box& b) {
-  const float width = std::min(a.right, b.right) - std::max(a.left, b.left);
-  const float height = std::min(a.bottom, b.bottom) - std::max(a.top, b.top);
-  if (width <= 0 || height <= 0) return 0;
-  return width * height / (a.area() + b.area() - (width * height));
+  const Box both = a.intersection(b);
+  if (both.width() <= 0 || both.height() <= 0) return 0;
+  return both.area() / (a.area() + b.area() - both.area());
 }
 
 Affine Affine::then(const Affine& next) const {
@@ -66,6 +95,10 @@ Affine FrameGeometry::stored_to_upright() const {
     std::swap(width, height);
   }
   return map;
+}
+
+double FrameGeometry::upright_pixel_aspect() const {
+  return orientation.quarter_turns % 2 == 0 ? pixel_aspect : 1 / pixel_aspect;
 }
 
 double FrameGeometry::aspect() const {

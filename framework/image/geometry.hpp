@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 namespace fovea {
 
@@ -35,13 +36,24 @@ struct Box {
   static Box centred(float x, float y, float width, float height) {
     return {x - (width / 2), y - (height / 2), x + (width / 2), y + (height / 2)};
   }
+  static Box of(Size size) { return {0, 0, static_cast<float>(size.width), static_cast<float>(size.height)}; }
+
   [[nodiscard]] float width() const { return right - left; }
   [[nodiscard]] float height() const { return bottom - top; }
   [[nodiscard]] float area() const { return width() * height(); }
   // False also if a coordinate is NaN or infinite.
   [[nodiscard]] bool has_area() const;
   [[nodiscard]] Box clipped(const Rect& bounds) const;
+  [[nodiscard]] Box intersection(const Box& other) const;
+  // The whole pixels that it touches.
+  [[nodiscard]] Rect pixels() const;
+  bool operator==(const Box&) const = default;
 };
+
+// Regions as users give them: left, top, right and bottom of each. Throws ConfigError.
+std::vector<Box> to_regions(const std::vector<float>& numbers);
+// Such a region in pixels: one that lies within 0 and 1 is in fractions of the picture.
+Box region_in(const Box& region, Size picture);
 
 // The intersection of two boxes over their union.
 float overlap(const Box& a, const Box& b);
@@ -56,6 +68,8 @@ struct Affine {
 
   [[nodiscard]] Affine then(const Affine& next) const;
   [[nodiscard]] Affine inverse() const;
+  // Whether it only shifts, scales, mirrors and turns by right angles.
+  [[nodiscard]] bool keeps_axes() const { return (xy == 0 && yx == 0) || (xx == 0 && yy == 0); }
   [[nodiscard]] std::pair<float, float> point(float x, float y) const {
     return {static_cast<float>((xx * x) + (xy * y) + x0), static_cast<float>((yx * x) + (yy * y) + y0)};
   }
@@ -67,6 +81,8 @@ struct Affine {
 struct Orientation {
   int quarter_turns = 0;
   bool mirrored = false;
+
+  bool operator==(const Orientation&) const = default;
 };
 
 // How the pixels of a frame relate to the scene.
@@ -79,6 +95,9 @@ struct FrameGeometry {
   [[nodiscard]] Affine stored_to_upright() const;
   // Width over height of the picture as a player shows it.
   [[nodiscard]] double aspect() const;
+  // The same for one upright pixel.
+  [[nodiscard]] double upright_pixel_aspect() const;
+  bool operator==(const FrameGeometry&) const = default;
 };
 
 }  // namespace fovea

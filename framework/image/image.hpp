@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <string_view>
 #include "framework/image/geometry.hpp"
 
 namespace fovea {
@@ -30,6 +31,11 @@ struct Colour {
   bool chroma_top = false;
 };
 
+// What cameras give up to 576 lines and above that, and what JPEG files hold.
+inline constexpr Colour bt601{Colour::Space::yuv, 0.299, 0.114, false};
+inline constexpr Colour bt709{Colour::Space::yuv, 0.2126, 0.0722, false, true};
+inline constexpr Colour full_bt601{Colour::Space::yuv, 0.299, 0.114, true};
+
 // A picture that is read where it lies.
 struct Image {
   FrameGeometry geometry;
@@ -40,5 +46,22 @@ struct Image {
 
 // Three bytes a pixel, blue first.
 Image bgr_image(const std::uint8_t* pixels, Size size, std::ptrdiff_t row_stride);
+
+// `pitch` is the bytes from one row to the next, in both planes.
+Image nv12_image(const std::uint8_t* luma, const std::uint8_t* chroma, Size size, std::ptrdiff_t pitch, Colour colour);
+// Both planes without padding, as in a raw file. Throws ConfigError unless there are nv12_bytes of them.
+Image nv12_image(std::string_view bytes, Size size, Colour colour);
+std::int64_t nv12_bytes(Size size);
+
+// Y, U and V, each in a plane of its own.
+Image i420_image(const std::array<const std::uint8_t*, 3>& planes, Size size, std::ptrdiff_t luma_pitch,
+                 std::ptrdiff_t chroma_pitch, Colour colour);
+
+bool is_nv12(const Image& image);
+bool is_i420(const Image& image);
+
+// Part of the stored picture, without a copy. Throws ConfigError if it is not inside, or starts between two chroma
+// samples.
+Image crop(const Image& image, const Rect& part);
 
 }  // namespace fovea

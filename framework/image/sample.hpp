@@ -21,7 +21,7 @@ struct PixelFormat {
 };
 
 // Fills `tensor` with the view in one pass: bilinear scaling, colour conversion, normalisation and padding.
-// The tensor is float32 or uint8 with the shape [1, 3, height, width] and any strides.
+// The tensor has the shape [1, 3, height, width], or the layout NHWC, and any type, scale and strides.
 void sample(const Image& image, const View& view, const PixelFormat& format, const Tensor& tensor);
 
 }  // namespace fovea

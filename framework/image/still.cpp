@@ -48,16 +48,6 @@ bool is_still(const fs::path& path) {
   return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
 }
 
-std::vector<fs::path> list_stills(const fs::path& folder) {
-  std::vector<fs::path> stills;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && is_still(entry.path()) && !entry.is_directory()) stills.push_back(entry.path());
-  }
-  std::ranges::sort(stills);
-  return stills;
-}
-
 Image load_still(const fs::path& path) {
   auto bytes = read_file(path, largest_file);
   try {

@@ -10,9 +10,6 @@ namespace fovea {
 // Whether the name ends like that of a still: JPEG, PNG, BMP, WebP or TIFF, in any letter case.
 bool is_still(const fs::path& path);
 
-// The stills directly inside a folder, sorted by name. Hidden files are left out.
-std::vector<fs::path> list_stills(const fs::path& folder);
-
 // Decodes a still to 8-bit BGR, turned upright by its EXIF tag. Alpha is dropped, as training tools drop it.
 // Throws Error, naming the file, if it is damaged, cut short or too large.
 Image load_still(const fs::path& path);

@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include <complex>
+#include <optional>
+#include <span>
 #include "framework/image/geometry.hpp"
 
 namespace fovea {
@@ -15,16 +18,29 @@ enum class Fit : std::uint8_t {
 
 enum class Align : std::uint8_t { center, top_left };
 
+using Point = std::complex<double>;  // x + iy
+
 // A region of a frame with its mapping to a tensor.
 struct View {
   Size input;       // of the tensor
   Rect content;     // the tensor pixels that show the frame; the rest is padding
-  Affine to_frame;  // from tensor pixels to stored frame pixels; it scales, mirrors and turns by right angles
+  Affine to_frame;  // from tensor pixels to stored frame pixels
+
+  // The box around the content, in the frame.
+  [[nodiscard]] Box shown() const;
 };
 
 // The whole frame, upright and with square pixels, in an input of the given size.
 // A crop shows only the share `zoom` of what would fit.
 View fit_view(const FrameGeometry& frame, Size input, Fit fit, Align align, double zoom = 1);
+
+// The same for a region, which is in pixels of the upright frame.
+View fit_view(const FrameGeometry& frame, const Box& region, Size input, Fit fit, Align align, double zoom = 1);
+
+// Shifts, turns and scales the frame so that `points`, in its stored pixels, come as near as they can to `places` in
+// the input. Empty if the points coincide.
+std::optional<View> aligned_view(const FrameGeometry& frame, std::span<const Point> points,
+                                 std::span<const Point> places, Size input);
 
 // The size that a picture with this aspect takes when scaled to fit inside `bounds`.
 Size fit_inside(double aspect, Size bounds);

@@ -1,9 +1,11 @@
 #include "framework/model/engine.hpp"
+#include "framework/support/limits.hpp"
 
 namespace fovea {
 
 Engine::Engine(const ModelFile& file, Plan plan, Scheduler& scheduler)
-    : compiler_([this, &file, plan = std::move(plan), &scheduler] {
+    : pool_size_(limits::requests_per_core * scheduler.cores()),
+      compiler_([this, &file, plan = std::move(plan), &scheduler] {
         try {
           network_ = file.network(plan);
         } catch (...) {
@@ -33,9 +35,12 @@ std::shared_ptr<Request> Engine::borrow() {
     idle_.pop_back();
   }
   if (!request) request = network().create_request();
+  ++lent_;
   return {request.release(), [this](Request* used) {
+            std::unique_ptr<Request> owned(used);
+            --lent_;
             const std::scoped_lock lock(mutex_);
-            idle_.emplace_back(used);
+            if (idle_.size() < 2 * pool_size_) idle_.push_back(std::move(owned));
           }};
 }
 

@@ -30,15 +30,20 @@ class Engine {
 
   // These wait until the engine is ready, and throw what compiling threw.
   [[nodiscard]] Network& network() const;
-  // The request returns to the pool when released. The pool never blocks, so outputs that are held downstream cannot
-  // stop the device; it grows to the most that were ever held at once.
+  // The request returns to the pool when released. This never blocks: borrowers keep the pool small by asking `scarce`.
   std::shared_ptr<Request> borrow();
+
+  // Whether so many are lent that a finished job must not keep its own.
+  [[nodiscard]] bool scarce() const { return lent_ > pool_size_; }
+  [[nodiscard]] size_t lent() const { return lent_; }
 
  private:
   std::unique_ptr<Network> network_;  // this and the next two are written before ready_
   Clock::time_point ready_since_;
   std::exception_ptr failure_;
   std::atomic<bool> ready_ = false;
+  size_t pool_size_;
+  std::atomic<size_t> lent_ = 0;
   std::mutex mutex_;  // guards idle_
   std::vector<std::unique_ptr<Request>> idle_;
   std::thread compiler_;

@@ -55,7 +55,9 @@ struct Graph {
   };
 
   std::vector<Value> values;  // each after its inputs
-  Port input;
+  Port input;                 // the picture
+  std::vector<Port> other_inputs;
+  int batch = 1;  // the pictures that the file takes at once, or 0 if it leaves that open; the ports show one
   Size input_size;
   bool free_size = false;  // the file leaves the size open, and `input_size` is only the one it was read at
   bool unbatched = false;  // the file takes one picture without an axis for the batch

@@ -1,33 +1,72 @@
 #include "framework/model/job.hpp"
 
-#include <algorithm>
+#include "framework/model/feed.hpp"
+#include "framework/support/error.hpp"
 
 namespace fovea {
 
-Job::Job(std::shared_ptr<Model> model, Image image, Subject subject, std::function<void()> on_done)
+Job::Job(std::shared_ptr<Model> model, std::shared_ptr<const Pyramid> pyramid, Target target,
+         std::function<void()> on_done)
     : model_(std::move(model)),
-      image_(std::move(image)),
-      view_(model_->view(image_.geometry, subject)),
-      engine_(model_->engine(view_.input)),
+      pyramid_(std::move(pyramid)),
+      target_(std::move(target)),
+      engine_(model_->engine(target_.view.input)),
       on_done_(std::move(on_done)) {}
 
-void Job::run() noexcept {
+template <typename Action>
+void Job::attempt(const Action& action) noexcept {
   try {
-    request_ = engine_.borrow();
-    const auto started = Clock::now();
-    sample(image_, view_, model_->recipe().pixels, request_->input());
-    image_.owner.reset();
-    const auto sampled = Clock::now();
-    outputs_ = {request_->run(), view_.input};
-    timing_ = {.waiting = started - std::max(created_, engine_.ready_since()),
-               .sampling = sampled - started,
-               .engine = Clock::now() - sampled,
-               .input = view_.input};
+    action();
   } catch (...) {
     failure_ = std::current_exception();
   }
-  done_ = true;
-  if (on_done_) on_done_();
+}
+
+void Job::run(Others others) noexcept {
+  const auto each = [&](const auto& action) {
+    action(*this, 0);
+    for (int slot = 1; const auto& other : others) action(static_cast<Job&>(*other), slot++);
+  };
+  const int count = static_cast<int>(others.size()) + 1;
+  try {
+    const auto request = engine_.borrow();
+    each([&](Job& job, int slot) { job.attempt([&] { job.fill(*request, slot); }); });
+    const auto sampled = Clock::now();
+    const auto& outputs = request->run(count);
+    const auto now = Clock::now();
+    each([&](Job& job, int /*slot*/) {
+      job.keep_outputs(request, outputs);
+      job.timing_.engine = Seconds(now - sampled) / count;
+      job.latency_ = now - std::max(job.created_, engine_.ready_since());
+    });
+  } catch (...) {
+    each([](Job& job, int /*slot*/) { job.failure_ = std::current_exception(); });
+  }
+  each([](Job& job, int /*slot*/) {
+    if (job.on_done_) job.on_done_();
+  });
+}
+
+void Job::fill(const Request& request, int slot) {
+  const auto started = Clock::now();
+  const auto pyramid = std::move(pyramid_);
+  slot_ = slot;
+  View view = target_.view;
+  if (target_.level != 0) view.to_frame = view.to_frame.then(pyramid->shape(target_.level).to_frame.inverse());
+  feed(pyramid->level(target_.level), view, model_->recipe(), request.inputs(), slot);
+  timing_ = {.waiting = started - std::max(created_, engine_.ready_since()),
+             .sampling = Clock::now() - started,
+             .input = view.input,
+             .views = 1};
+}
+
+void Job::keep_outputs(const std::shared_ptr<Request>& request, const std::vector<Tensor>& outputs) {
+  outputs_ = {outputs, target_.view.input};
+  if (!engine_.scarce()) request_ = request;
+  for (Tensor& tensor : outputs_.tensors) {
+    if (model_->batch() > 1) tensor = tensor.slot(slot_);
+    if (!request_) tensor.data = copies_.emplace_back(tensor.data, tensor.data + tensor.extent()).data();
+  }
 }
 
 void Job::check() const {
@@ -37,6 +76,12 @@ void Job::check() const {
 const Outputs& Job::outputs() const {
   check();
   return outputs_;
+}
+
+Tensor Job::input() const {
+  check();
+  if (!request_) throw Error("the job's input is gone, since too many jobs were holding theirs");
+  return request_->inputs()[0].slot(slot_);
 }
 
 }  // namespace fovea

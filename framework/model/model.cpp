@@ -7,6 +7,7 @@
 #include "framework/model/recognise.hpp"
 #include "framework/model/rewrite_check.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/limits.hpp"
 
 namespace fovea {
 namespace {
@@ -37,6 +38,7 @@ const Keys& model_keys() {
            .kind = Kind::name_or_path,
            .help = "A model file, a known name such as yolox-nano, or hf:OWNER/NAME",
            .other_name = "model"},
+          {"network", Kind::text, "", "Which model to take from a file that holds several"},
           {"device", Kind::text, "cpu", "Where the model runs"},
           {"shape",
            Kind::choice,
@@ -52,6 +54,9 @@ const Keys& model_keys() {
            0,
            0,
            {"auto", "full", "reduced"}},
+          {"batch", Kind::integer, "0",
+           "The most views to run together; 0 for the file's own number, or 1 if that is free", 0,
+           limits::largest_batch},
           {"rewrite", Kind::flag, "true", "Whether a recognised graph may be cut, resized and tuned"},
       } +
       recipe_keys();
@@ -71,9 +76,11 @@ std::shared_ptr<Model> Model::open(const Settings& settings, Families families) 
 }
 
 Model::Model(const Settings& settings, Families families)
-    : name_(settings.text("file").starts_with("hf:") ? settings.text("file")
-                                                     : fs::path(settings.text("file")).filename().string()),
-      located_(locate_model(settings.text("file"))),
+    : located_(locate_model(settings.text("file"), settings.text("network"))),
+      name_(
+          settings.text("file").starts_with("hf:")
+              ? settings.text("file")
+              : (located_.known_recipe.empty() ? located_.file : fs::path(settings.text("file"))).filename().string()),
       file_(located_.file, settings.text("device")),
       graph_(file_.graph()),
       info_(read_model_info(located_.file, graph_)),
@@ -87,12 +94,31 @@ Model::Model(const Settings& settings, Families families)
       plan_{.input = graph_.input_size},
 
       scheduler_(Scheduler::of(file_.backend())) {
+  plan_batch(settings);
   plan_rewrites(settings);
   check_size();
 }
 
+void Model::plan_batch(const Settings& settings) {
+  const int wanted = settings.integer("batch");
+  if (wanted > 0 && graph_.batch > 0 && wanted != graph_.batch) {
+    throw ConfigError("{}: batch: {} takes exactly {} at once; export it with a free batch size",
+                      settings.origin("batch"), name_, graph_.batch);
+  }
+  plan_.batch = std::max({wanted, graph_.batch, 1});
+  if (plan_.batch == 1) return;
+  try {
+    for (const auto& output : file_.backend().describe(file_.path(), plan_).tensors) {
+      if (output.rank() > 1 && output.shape[0] == plan_.batch) continue;
+      throw Error("its output {} is {}, which does not start with that number", output.name, shape_text(output.shape));
+    }
+  } catch (const Error& error) {
+    throw ConfigError("{} cannot run {} pictures at once: {}; use a batch size of 1", name_, plan_.batch, error.what());
+  }
+}
+
 void Model::plan_rewrites(const Settings& settings) {
-  const auto cut = settings.flag("rewrite") ? family_.cut(graph_) : std::nullopt;
+  const auto cut = settings.flag("rewrite") && plan_.batch == 1 ? family_.cut(graph_) : std::nullopt;
   if (cut) {
     const Plan plan{.input = graph_.input_size, .cut = cut->outputs, .tune = true};
     const Recipe recipe(overlaid(entries_, cut->recipe));
@@ -144,6 +170,7 @@ std::string Model::summary() const {
                   recipe_.size.width, recipe_.size.height, entries_.text("input.order"), entries_.text("input.fit"),
                   pixels.scale, channels_text(pixels.mean), channels_text(pixels.deviation), rewrites(),
                   file_.backend().device(), file_.backend().concurrency());
+  if (batch() > 1) line += fmt::format(", in batches of up to {}", batch());
   if (entries_.has("decoder")) line += "; decoded by " + entries_.text("decoder");
   if (entries_.has("first_class") && !recipe_.labels.empty()) {
     line += fmt::format("; class {} is {}", recipe_.first_class, recipe_.labels[0]);
@@ -178,15 +205,19 @@ std::string Model::doubt() const {
 }
 
 View Model::view(const FrameGeometry& frame, Subject subject) const {
+  return view(frame, Box::of(frame.upright()), subject);
+}
+
+View Model::view(const FrameGeometry& frame, const Box& region, Subject subject) const {
+  const double aspect = frame.upright_pixel_aspect() * region.width() / region.height();
   Size input = recipe_.size;
   const bool like_video = shape_choice_ == "video" || (shape_choice_ == "auto" && subject == Subject::video);
   if (recipe_.fit == Fit::aspect) {
-    input =
-        proportional_shape(frame.aspect(), std::max(input.width, input.height), std::min(input.width, input.height));
+    input = proportional_shape(aspect, std::max(input.width, input.height), std::min(input.width, input.height));
   } else if (recipe_.fit == Fit::letterbox && like_video && verdict_.resize) {
-    input = trimmed_shape(frame.aspect(), input, step_);
+    input = trimmed_shape(aspect, input, step_);
   }
-  return fit_view(frame, input, recipe_.fit, recipe_.align, recipe_.crop);
+  return fit_view(frame, region, input, recipe_.fit, recipe_.align, recipe_.crop);
 }
 
 Engine& Model::engine(Size input) {

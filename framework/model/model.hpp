@@ -19,6 +19,7 @@ namespace fovea {
 // The file, how to run it, and the keys of a recipe.
 const Keys& model_keys();
 
+// Video has a steady shape, for which an input may be compiled. Stills, tiles and objects do not.
 enum class Subject : std::uint8_t { video, still };
 
 // A model file with its recipe, ready to run. It is thread-safe.
@@ -31,6 +32,10 @@ class Model {
 
   [[nodiscard]] const ModelFile& file() const { return file_; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  // The file that the user named, which may be an archive.
+  [[nodiscard]] const fs::path& path() const { return located_.archive.empty() ? located_.file : located_.archive; }
+  // The most views that run together.
+  [[nodiscard]] int batch() const { return plan_.batch; }
   [[nodiscard]] const ModelInfo& info() const { return info_; }
   [[nodiscard]] Diagnosis& diagnosis() const { return diagnosis_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
@@ -57,15 +62,18 @@ class Model {
 
   // The whole frame in the input shape that suits it.
   [[nodiscard]] View view(const FrameGeometry& frame, Subject subject) const;
+  // The same for a region of the upright frame.
+  [[nodiscard]] View view(const FrameGeometry& frame, const Box& region, Subject subject) const;
   // Starts compiling on the first call for a size, and returns at once.
   Engine& engine(Size input);
 
  private:
+  void plan_batch(const Settings& settings);
   void plan_rewrites(const Settings& settings);
   void check_size() const;
 
-  std::string name_;
   LocatedModel located_;
+  std::string name_;
   ModelFile file_;
   Graph graph_;
   ModelInfo info_;

@@ -12,14 +12,15 @@ namespace fovea {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Size, width, height)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Value, op, inputs, type, shape, numbers, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Port, name, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, values, input, input_size, free_size, unbatched, grey, outputs, metadata)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, input, cut, tune, full_precision)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, values, input, other_inputs, batch, input_size, free_size, unbatched, grey,
+                                   outputs, metadata)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, input, cut, tune, full_precision, batch, as_is, shapes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, rewrite, resize, reason)
 
 namespace {
 
-constexpr int cache_format = 2;  // raise it when a stored type or a rewrite changes
-constexpr std::uintmax_t largest_model = std::uintmax_t{4} << 30U;
+constexpr int cache_format = 3;  // raise it when a stored type or a rewrite changes
+
 constexpr std::uintmax_t largest_cache = std::uintmax_t{4} << 30U;
 constexpr Size probe_size{640, 640};
 
@@ -60,6 +61,7 @@ void trim_cache(const fs::path& folder) {
 
 template <typename Load, typename Make, typename Save>
 auto through_cache(const fs::path& entry, const Load& load, const Make& make, const Save& save) {
+  if (entry.empty()) return make();
   try {
     if (std::ifstream file(entry, std::ios::binary); file) {
       std::error_code read_only;
@@ -86,16 +88,17 @@ T cached_value(const fs::path& entry, const Make& make) {
 
 }  // namespace
 
-ModelFile::ModelFile(fs::path path, const std::string& device)
-    : path_(std::move(path)), backend_(find_backend(path_, device)) {
+ModelFile::ModelFile(fs::path path, const std::string& device, Caching caching)
+    : path_(std::move(path)), caching_(caching), backend_(find_backend(path_, device)) {
   const auto bytes = read_file(path_, largest_model);
-  if (bytes.empty()) throw ConfigError("the model {} is empty", path_.string());
+  if (bytes.empty()) throw ConfigError(Fault::invalid_model, "the model {} is empty", path_.string());
   digest_ = sha256(bytes);
   key_ = fmt::format("{} {} {} {} {}", FOVEA_VERSION, cache_format, backend_->identity(), digest_,
                      other_files_state(path_, bytes));
 }
 
 fs::path ModelFile::entry(const std::string& subject, const char* ending) const {
+  if (caching_ == Caching::off) return {};
   return cache_dir() / "compiled" / (sha256(key_ + subject).substr(0, 32) + ending);
 }
 

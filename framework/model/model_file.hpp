@@ -8,6 +8,8 @@
 
 namespace fovea {
 
+inline constexpr std::uintmax_t largest_model = std::uintmax_t{4} << 30U;  // bytes
+
 // What the one check of a model's rewrites found.
 struct Verdict {
   bool rewrite = false;  // the rewritten graph gives the original's results
@@ -19,7 +21,9 @@ struct Verdict {
 // content, the back end and the device. A cache that is damaged or cannot be written only costs time.
 class ModelFile {
  public:
-  ModelFile(fs::path path, const std::string& device);
+  enum class Caching : std::uint8_t { on, off };
+
+  ModelFile(fs::path path, const std::string& device, Caching caching = Caching::on);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const std::string& digest() const { return digest_; }
@@ -34,6 +38,7 @@ class ModelFile {
   [[nodiscard]] fs::path entry(const std::string& subject, const char* ending) const;
 
   fs::path path_;
+  Caching caching_;
   std::shared_ptr<Backend> backend_;
   std::string digest_;
   std::string key_;

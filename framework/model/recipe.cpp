@@ -34,6 +34,11 @@ float number_or(const Settings& settings, const std::string& name, float otherwi
 
 }  // namespace
 
+Size read_size(const Settings& settings, const std::string& name) {
+  const auto [width, height] = tuple<2>(settings, name, 0);
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
 const Keys& recipe_keys() {
   static const Keys keys{
       {"family", Kind::text, "", "The decoder, such as yolov8, ssd, faster-rcnn, parsing or classifier"},
@@ -59,6 +64,7 @@ const Keys& recipe_keys() {
       {"input.align", Kind::choice, "", "Where a letterboxed or cropped picture lies", 0, 0, {"center", "top-left"}},
       {"input.crop", Kind::numbers, "", "With fit crop, the share of the short side that is shown", 0.1, 1},
       {"input.pad", Kind::numbers, "", "The grey of the letterbox, as a pixel value", 0, 255},
+      {"inputs", Kind::pairs, "", "What the inputs besides the picture get: numbers, width, height or picture"},
       {"anchors", Kind::numbers, "", "Width and height of each anchor in input pixels, the smallest stride first", 0.1,
        1e4},
       {"anchor_counts", Kind::numbers, "", "How many of the anchors belong to each stride", 1, 100},
@@ -115,11 +121,11 @@ Recipe::Recipe(const Settings& settings)
       multi_label(settings.text("multi_label") == "true"),
       map_of_ids(settings.text("map") == "ids"),
       blank_first(settings.text("blank") == "first"),
-      options(settings.numbers("options")) {
+      options(settings.numbers("options")),
+      inputs(settings.pairs("inputs")) {
   // Label files for such models come both with and without a line for the background.
   if (settings.has("first_class") && !labels.empty() && is_background(labels[0])) labels.erase(labels.begin());
-  const auto [width, height] = tuple<2>(settings, "input.size", 0);
-  size = {static_cast<int>(width), static_cast<int>(height)};
+  size = read_size(settings, "input.size");
   const auto shape = tuple<2>(settings, "keypoint_shape", 0);
   points = static_cast<int>(shape[0]);
   point_fields = static_cast<int>(shape[1]);

@@ -13,6 +13,9 @@ namespace fovea {
 // The keys of a recipe file.
 const Keys& recipe_keys();
 
+// A key of numbers as width and height, where one number is a square. Throws ConfigError for more.
+Size read_size(const Settings& settings, const std::string& name);
+
 // Origins of recipe entries that do not come from a file or the user.
 inline constexpr const char* from_graph = "graph";
 inline constexpr const char* from_metadata = "metadata";
@@ -53,6 +56,7 @@ struct Recipe {
   bool map_of_ids;
   bool blank_first;
   std::vector<float> options;
+  std::map<std::string, std::vector<std::string>> inputs;
 
   [[nodiscard]] int keypoint_fields() const { return points * point_fields; }
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "framework/model/feed.hpp"
 #include "framework/model/labels.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -38,6 +39,12 @@ const Family& load_family(const Settings& stated) {
 }  // namespace
 
 const Family& choose_family(const std::string& name, const Graph& graph, const Settings& stated, Families families) {
+  try {
+    Settings checked = stated;
+    complete_inputs(graph, checked);  // or no family would seem to suit
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}", name, error.what());
+  }
   if (stated.has("decoder")) return load_family(stated);
   std::vector<std::string> names;
   std::vector<const Family*> matches;
@@ -85,6 +92,7 @@ Settings complete_recipe(const std::string& name, const Graph& graph, const Sett
       entries.set("input.mean", "0", from_graph);
     }
 
+    complete_inputs(graph, entries);
     const Recipe recipe(entries);
     const auto classes = family.count_classes(graph.output_tensors(), recipe);
     if (!classes) read_labels(entries, BlankLines::refuse);

@@ -5,6 +5,7 @@
 
 #include <limits>
 #include <numeric>
+#include "framework/model/feed.hpp"
 #include "framework/model/input_shape.hpp"
 #include "framework/support/error.hpp"
 
@@ -42,9 +43,8 @@ Decoded decode_test_picture(const ModelFile& file, const Family& family, const V
   const auto request = network->create_request();
   const auto pixels = test_pixels(plan.input);
   const Image image = bgr_image(pixels.data(), plan.input, std::ptrdiff_t{3} * plan.input.width);
-  sample(image, fit_view(image.geometry, plan.input, Fit::stretch, Align::center), variant.recipe.pixels,
-         request->input());
-  const Outputs outputs{request->run(), plan.input};
+  feed(image, fit_view(image.geometry, plan.input, Fit::stretch, Align::center), variant.recipe, request->inputs());
+  const Outputs outputs{request->run(1), plan.input};
   const auto best = [&](size_t count, bool boxes_only) {
     const Filter filter{.threshold = 0, .iou = 1, .max_objects = count, .boxes_only = boxes_only};
     return family.decode(outputs, variant.recipe, filter).objects;

@@ -5,8 +5,11 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <vector>
+
+#include "framework/model/shares.hpp"
 
 namespace fovea {
 
@@ -14,56 +17,92 @@ class Backend;
 
 class Task {
  public:
+  // Up to `size` tasks with the same key can run as one.
+  struct Batching {
+    const void* key = nullptr;
+    size_t size = 1;
+  };
+  using Others = std::span<const std::shared_ptr<Task>>;
+
   virtual ~Task() = default;
-  // Called with the scheduler's lock held. Whoever makes a task ready calls Scheduler::wake.
+
+  // These two are called with the scheduler's lock held. Whoever makes a task ready calls Scheduler::wake.
   [[nodiscard]] virtual bool ready() const = 0;
-  virtual void run() noexcept = 0;
+  [[nodiscard]] virtual Batching batching() const { return {}; }
+
+  // Runs this task and the others of its batch.
+  virtual void run(Others others) noexcept = 0;
 };
 
-// The only place where work waits for a device. Each of its threads runs one task at a time, from sampling to outputs,
-// so a waiting frame needs no tensor memory. Streams take turns.
+// The only place where work waits for a device. It has a thread for each core, which runs one task at a time, from
+// sampling to outputs, so a waiting frame needs no tensor memory. A free core takes the task with the greatest claim
+// (see Shares), and streams with equal claims take turns. Nothing is interrupted, or held back to fill a batch.
 class Scheduler {
  public:
   // One stream's place in the rotation. Its tasks start in the order given.
   class Lane {
    public:
-    explicit Lane(std::shared_ptr<Scheduler> scheduler);
+    // Throws ConfigError for a priority or core that the device lacks, or as Shares::join does.
+    explicit Lane(std::shared_ptr<Scheduler> scheduler, Placement placement = {});
     // Discards the waiting tasks, and blocks until the scheduler has let go of the running ones.
     ~Lane();
     Lane(const Lane&) = delete;
     Lane& operator=(const Lane&) = delete;
 
     // Never blocks. The caller keeps no more than depth() frames in flight, which bounds the queue.
-    void submit(std::shared_ptr<Task> task);
-    // Takes a task back if it has not started, and says whether it did.
-    bool withdraw(const Task& task);
+    void submit(const std::vector<std::shared_ptr<Task>>& tasks);
+    // Takes back `count` tasks from `first` on, unless that one has started, and says whether it did.
+    bool withdraw(const Task& first, size_t count = 1);
+    void withdraw_all();
+
     // This lane's share of what keeps the device busy: deep for a lone stream, shallow for one of many.
     [[nodiscard]] size_t depth() const;
 
    private:
     friend class Scheduler;
+
+    [[nodiscard]] bool has_work_for(int core) const;
+
     std::shared_ptr<Scheduler> scheduler_;
-    std::deque<std::shared_ptr<Task>> waiting_;  // this and running_ are guarded by the scheduler's mutex_
+    Placement placement_;
+    Shares::Account* account_;  // this and the rest are guarded by the scheduler's mutex_
+    std::deque<std::shared_ptr<Task>> waiting_;
     int running_ = 0;
   };
 
   // The scheduler that every model on this back end shares, so that they share one thread budget.
   static std::shared_ptr<Scheduler> of(const Backend& backend);
 
-  explicit Scheduler(int threads);
+  explicit Scheduler(int cores);
   ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
+  [[nodiscard]] int cores() const { return cores_; }
   void wake();
 
  private:
-  void work();
+  struct Choice {
+    Lane* lane = nullptr;  // null if no task can start
+    Shares::Claim claim{};
+    std::optional<Clock::time_point> retry;  // when one that waits for its share can
+  };
 
+  struct Batch {
+    std::vector<std::shared_ptr<Task>> tasks;
+    std::vector<Lane*> lanes;  // one for each
+  };
+
+  Choice choose(int core);
+  Batch take_batch(Lane& first, int core);
+  void work(int core);
+
+  int cores_;
   std::mutex mutex_;
   std::condition_variable work_to_do_;
   std::condition_variable task_ended_;
   std::list<Lane*> lanes_;  // the one served longest ago first
+  Shares shares_;
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

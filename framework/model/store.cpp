@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include "framework/config/yaml.hpp"
+#include "framework/model/archive.hpp"
 #include "framework/model/hugging_face.hpp"
 #include "framework/model/recipe.hpp"
 #include "framework/support/download.hpp"
@@ -77,12 +79,13 @@ fs::path find_recipe_beside(const fs::path& model) {
 
 }  // namespace
 
-LocatedModel locate_model(const std::string& name) {
+LocatedModel locate_file(const std::string& name) {
   if (name.empty()) throw ConfigError("no model is given");
   if (name.starts_with("hf:")) return {export_from_hugging_face(name.substr(3))};
   if (fs::is_regular_file(name)) return {name};
-  if (fs::is_directory(name)) throw ConfigError("the model {} is a folder; name the model file in it", name);
-  if (fs::path(name).has_parent_path()) throw ConfigError("the model {} does not exist", name);
+  if (fs::is_directory(name))
+    throw ConfigError(Fault::cannot_open_file, "the model {} is a folder; name the model file in it", name);
+  if (fs::path(name).has_parent_path()) throw ConfigError(Fault::cannot_open_file, "the model {} does not exist", name);
   if (auto found = find_on_model_path(name); !found.empty()) return {found};
   std::vector<std::string> names;
   for (const auto& known : known_models()) {
@@ -90,8 +93,26 @@ LocatedModel locate_model(const std::string& name) {
     names.push_back(known.path.stem());
     if (name == names.back() || name == known.settings.text("file")) return {fetch(known.settings), known.path};
   }
-  throw ConfigError("the model {} is not a file here or on FOVEA_MODEL_PATH, nor a known name ({})", name,
+  throw ConfigError(Fault::cannot_open_file,
+                    "the model {} is not a file here or on FOVEA_MODEL_PATH, nor a known name ({})", name,
                     suggest(name, names));
+}
+
+LocatedModel locate_model(const std::string& name, const std::string& network) {
+  LocatedModel located = locate_file(name);
+  if (!is_archive(located.file)) {
+    if (!network.empty()) throw ConfigError("{} holds one model, so it takes no `network`", name);
+    return located;
+  }
+  located.archive = located.file;
+  located.unpacked = std::make_shared<MemoryFiles>();
+  const auto models = unpack_models(located.archive, *located.unpacked, network);
+  std::vector<std::string> names;
+  std::ranges::transform(models, std::back_inserter(names), [](const fs::path& model) { return model.filename(); });
+  if (models.size() > 1)
+    throw ConfigError("{} holds several models; set `network` to one of {}", name, fmt::join(names, ", "));
+  located.file = models[0];
+  return located;
 }
 
 Settings stated_recipe(const LocatedModel& model, const std::string& digest, const Settings& model_info) {

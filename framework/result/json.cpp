@@ -32,6 +32,8 @@ class JsonLine {
   std::string text;
 };
 
+void add_findings(const Findings& findings, Size frame, JsonLine& line);
+
 void add_object(const Object& object, Size frame, JsonLine& line) {
   const Box& box = object.box;
   line.add(R"({{"label":{},"class_id":{},"score":{:.4f},"box":[{:.1f},{:.1f},{:.1f},{:.1f}])",
@@ -39,6 +41,7 @@ void add_object(const Object& object, Size frame, JsonLine& line) {
   line.add_any("points", object.points,
                [&](const Keypoint& point) { line.add("[{:.1f},{:.1f},{:.3f}]", point.x, point.y, point.score); });
   if (object.mask) line.add(R"(,"mask":{})", rle_json(draw_runs(*object.mask, frame)));
+  add_findings(object.attached, frame, line);
   line.text += '}';
 }
 
@@ -52,6 +55,25 @@ void add_map(const ClassMap& map, Size frame, JsonLine& line) {
   line.text += '}';
 }
 
+void add_findings(const Findings& findings, Size frame, JsonLine& line) {
+  line.add_any("objects", findings.objects, [&](const Object& object) { add_object(object, frame, line); });
+  line.add_any("classes", findings.classes, [&](const Class& found) {
+    line.add(R"({{"model":{},"label":{},"class_id":{},"score":{:.4f}}})", json_string(found.model),
+             json_string(found.label), found.class_id, found.score);
+  });
+  line.add_any("texts", findings.texts, [&](const Text& found) {
+    line.add(R"({{"model":{},"text":{},"score":{:.4f}}})", json_string(found.model), json_string(found.text),
+             found.score);
+  });
+  line.add_any("embeddings", findings.embeddings, [&](const Embedding& found) {
+    line.add(R"({{"model":{},"values":[{:.5f}]}})", json_string(found.model), fmt::join(found.values, ","));
+  });
+  line.add_any("maps", findings.maps, [&](const ClassMap& map) { add_map(map, frame, line); });
+  line.add_any("skipped", findings.skipped, [&](const Skipped& skipped) {
+    line.add(R"({{"model":{},"reason":{}}})", json_string(skipped.model), json_string(skipped.reason));
+  });
+}
+
 }  // namespace
 
 std::string json_line(const FrameResult& result) {
@@ -60,19 +82,8 @@ std::string json_line(const FrameResult& result) {
            std::round(result.time.count() * 1e6) / 1e6, std::chrono::floor<std::chrono::milliseconds>(result.utc));
   if (!result.file.empty()) line.add(R"("file":{},)", json_string(result.file));
   line.add(R"("width":{},"height":{})", result.size.width, result.size.height);
-  line.add_list("objects", result.objects, [&](const Object& object) { add_object(object, result.size, line); });
-  line.add_any("classes", result.classes, [&](const Class& found) {
-    line.add(R"({{"model":{},"label":{},"class_id":{},"score":{:.4f}}})", json_string(found.model),
-             json_string(found.label), found.class_id, found.score);
-  });
-  line.add_any("texts", result.texts, [&](const Text& found) {
-    line.add(R"({{"model":{},"text":{},"score":{:.4f}}})", json_string(found.model), json_string(found.text),
-             found.score);
-  });
-  line.add_any("embeddings", result.embeddings, [&](const Embedding& found) {
-    line.add(R"({{"model":{},"values":[{:.5f}]}})", json_string(found.model), fmt::join(found.values, ","));
-  });
-  line.add_any("maps", result.maps, [&](const ClassMap& map) { add_map(map, result.size, line); });
+  if (result.objects.empty()) line.text += R"(,"objects":[])";
+  add_findings(result, result.size, line);
   return line.text + "}\n";
 }
 

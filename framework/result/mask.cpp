@@ -87,7 +87,43 @@ void trace(const Mask& mask, Size frame, const Found& found) {
   }
 }
 
+// The overlay under a map that slants it, as upright cells of half the size.
+template <typename T>
+Overlay<T> slanted(const Overlay<T>& overlay, const Affine& map, const Rect& frame, T outside) {
+  const Box bounds = map(overlay.bounds).clipped(frame);
+  const Affine to_frame = overlay.to_frame.then(map);
+  const double side = std::max(std::sqrt(std::abs((to_frame.xx * to_frame.yy) - (to_frame.xy * to_frame.yx))) / 2, 1.0);
+  const Size size{1 + static_cast<int>(bounds.width() / side), 1 + static_cast<int>(bounds.height() / side)};
+  const Affine upright = Affine::scale(side, side).then(Affine::shift(bounds.left, bounds.top));
+  const Affine to_cells = Affine::shift(0.5, 0.5).then(upright).then(to_frame.inverse());
+  const Box covered = overlay.to_frame.inverse()(overlay.bounds).intersection(Box::of(overlay.size));
+  std::vector<T> cells;
+  cells.reserve(size_t{1} * size.width * size.height);
+  for (int row = 0; row < size.height; ++row) {
+    for (int column = 0; column < size.width; ++column) {
+      const auto [x, y] = to_cells.point(static_cast<float>(column), static_cast<float>(row));
+      const bool inside = x >= covered.left && x < covered.right && y >= covered.top && y < covered.bottom;
+      cells.push_back(inside ? (*overlay.cells)[(static_cast<size_t>(y) * overlay.size.width) + static_cast<size_t>(x)]
+                             : outside);
+    }
+  }
+  return {size, std::make_shared<const std::vector<T>>(std::move(cells)), upright, bounds};
+}
+
 }  // namespace
+
+template <typename T>
+void Overlay<T>::move(const Affine& map, const Rect& frame) {
+  if (map.keeps_axes()) {
+    to_frame = to_frame.then(map);
+    bounds = map(bounds).clipped(frame);
+  } else {
+    *this = slanted(*this, map, frame, static_cast<T>(std::is_floating_point_v<T> ? -1 : no_class));
+  }
+}
+
+template struct Overlay<float>;
+template struct Overlay<std::uint8_t>;
 
 std::string ClassMap::label(int class_id) const {
   return label_of(labels ? *labels : std::span<const std::string>(), class_id, class_id);

@@ -21,10 +21,8 @@ struct Overlay {
   Affine to_frame;  // it scales, mirrors and turns by right angles
   Box bounds;       // in the frame; only pixels whose centres lie inside are covered
 
-  void move(const Affine& map, const Rect& frame) {
-    to_frame = to_frame.then(map);
-    bounds = map(bounds).clipped(frame);
-  }
+  // A map that does not keep the axes resamples the cells.
+  void move(const Affine& map, const Rect& frame);
 };
 
 // The object is wherever the values, interpolated bilinearly, are above 0.

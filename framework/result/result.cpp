@@ -11,7 +11,8 @@ Timing& Timing::operator+=(const Timing& other) {
   sampling += other.sampling;
   engine += other.engine;
   postprocess += other.postprocess;
-  input = other.input;
+  if (other.views > 0) input = other.input;
+  views += other.views;
   return *this;
 }
 
@@ -27,6 +28,7 @@ void Findings::add(Findings other) {
   append(texts, other.texts);
   append(embeddings, other.embeddings);
   append(maps, other.maps);
+  append(skipped, other.skipped);
   labels = std::move(other.labels);
 }
 
@@ -35,9 +37,24 @@ void Findings::move(const Affine& map, const Rect& bounds) {
     object.box = map(object.box).clipped(bounds);
     for (auto& point : object.points) std::tie(point.x, point.y) = map.point(point.x, point.y);
     if (auto& mask = object.mask) mask->move(map, bounds);
+    object.attached.move(map, bounds);
   }
   std::erase_if(objects, [](const Object& object) { return !object.box.has_area(); });
   for (auto& class_map : maps) class_map.move(map, bounds);
+}
+
+void FrameResult::number(Findings& found) {
+  for_each_object(found, [&](Object& object) {
+    if (object.id == no_object) object.id = next_id++;
+  });
+}
+
+void FrameResult::attach(Findings found, int parent) {
+  Findings* owner = parent == no_object ? this : nullptr;
+  for_each_object(*this, [&](Object& object) {
+    if (object.id == parent && owner == nullptr) owner = &object.attached;
+  });
+  if (owner != nullptr) owner->add(std::move(found));
 }
 
 std::string label_of(std::span<const std::string> labels, int index, int class_id) {

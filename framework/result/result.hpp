@@ -22,17 +22,7 @@ struct Keypoint {
 
 // In each of these, `model` names the model that found it.
 
-struct Object {
-  Box box;
-  float score = 0;
-  int class_id = -1;  // -1 for a detection from an element that gives only a label
-  std::string label;
-  std::vector<Keypoint> points;
-  std::optional<Mask> mask;
-  std::string model;
-};
-
-// A class that a whole picture belongs to.
+// A class that a whole picture or object belongs to.
 struct Class {
   int class_id = 0;
   float score = 0;
@@ -51,19 +41,28 @@ struct Embedding {
   std::string model;
 };
 
+// A region that a model was to look at and could not.
+struct Skipped {
+  std::string reason;
+  std::string model;
+};
+
+struct Object;
+
 // The part of the findings that a model fills.
 enum class FindingKind : std::uint8_t { objects, classes, text, embedding, map };
 
 // For people: "objects", "class maps".
 const char* kind_name(FindingKind kind);
 
-// What models found in one picture. The objects and classes of each model stand best first.
+// What models found in one picture or object. The objects and classes of each model stand best first.
 struct Findings {
   std::vector<Object> objects;
   std::vector<Class> classes;
   std::vector<Text> texts;
   std::vector<Embedding> embeddings;
   std::vector<ClassMap> maps;
+  std::vector<Skipped> skipped;
 
   // All that the last model can give, by class number; null if only some classes are kept.
   std::shared_ptr<const std::vector<std::string>> labels;
@@ -74,6 +73,30 @@ struct Findings {
   void move(const Affine& map, const Rect& bounds);
 };
 
+// Stands for the frame, as the parent of findings.
+inline constexpr int no_object = -1;
+
+struct Object {
+  Box box;
+  float score = 0;
+  int class_id = -1;  // -1 for a detection from an element that gives only a label
+  std::string label;
+  std::vector<Keypoint> points;
+  std::optional<Mask> mask;
+  std::string model;
+  int id = no_object;  // unique in its frame, once it is part of a result
+  Findings attached;   // what later models found in it, in pixels of the frame
+};
+
+// Calls `visit` with each object, and then with those attached to it, to any depth.
+template <typename AnyFindings, typename Visit>
+void for_each_object(AnyFindings& findings, const Visit& visit) {
+  for (auto& object : findings.objects) {
+    visit(object);
+    for_each_object(object.attached, visit);
+  }
+}
+
 // Where the time of one frame went, summed over its models.
 struct Timing {
   Seconds waiting{};  // for the device
@@ -81,6 +104,7 @@ struct Timing {
   Seconds engine{};
   Seconds postprocess{};
   Size input;  // that the last model ran at
+  std::int64_t views = 0;
 
   Timing& operator+=(const Timing& other);
 };
@@ -97,6 +121,12 @@ struct FrameResult : Findings {
 
   Size size;  // of the frame that the findings lie in
   Timing timing;
+  int next_id = 0;  // for an object
+
+  // Gives ids to the objects that have none.
+  void number(Findings& found);
+  // Adds numbered findings to the frame or to one of its objects. If that is gone, so are they.
+  void attach(Findings found, int parent = no_object);
 };
 
 // The label at `index`, or "class N" if there is none.

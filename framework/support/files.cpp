@@ -8,6 +8,7 @@
 #include <fstream>
 #include <random>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -28,11 +29,12 @@ bool is_utf8(const std::string& bytes) {
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
   std::error_code error;
   const auto size = fs::file_size(path, error);
-  if (error) throw ConfigError("cannot read {}: {}", path.string(), error.message());
+  if (error) throw ConfigError(Fault::cannot_open_file, "cannot read {}: {}", path.string(), error.message());
   if (size > limit) throw ConfigError("{} has {} bytes; the limit is {}", path.string(), size, limit);
   std::string bytes(size, '\0');
   std::ifstream file(path, std::ios::binary);
-  if (!file.read(bytes.data(), std::ssize(bytes))) throw ConfigError("cannot read {}: {}", path.string(), last_error());
+  if (!file.read(bytes.data(), std::ssize(bytes)))
+    throw ConfigError(Fault::cannot_open_file, "cannot read {}: {}", path.string(), last_error());
   return bytes;
 }
 
@@ -49,6 +51,16 @@ std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit) {
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<size_t>(1, rest.size()));
   }
   return lines;
+}
+
+std::vector<fs::path> list_files(const fs::path& folder, bool (*wanted)(const fs::path& file)) {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && wanted(entry.path()) && !entry.is_directory()) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 PendingFile::PendingFile(fs::path path) : path_(std::move(path)), temporary_(temporary_beside(path_)) {

@@ -23,6 +23,9 @@ struct Line {
 // The lines of a UTF-8 file that are not blank, trimmed. Throws ConfigError as read_file does, or for other encodings.
 std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit);
 
+// The wanted files directly inside a folder, sorted by name. Hidden files are left out.
+std::vector<fs::path> list_files(const fs::path& folder, bool (*wanted)(const fs::path& file));
+
 // A file that readers see whole or not at all. Its folder is created.
 class PendingFile {
  public:

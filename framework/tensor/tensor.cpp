@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <numeric>
+#include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
@@ -46,6 +48,18 @@ float Quantisation::real(float stored, size_t index) const {
   return (stored - static_cast<float>(offset)) * scale[std::min(index, scale.size() - 1)];
 }
 
+float Quantisation::stored(float real, size_t index) const {
+  if (scale.empty()) return real;
+  const auto offset = zero.empty() ? 0 : zero[std::min(index, zero.size() - 1)];
+  return std::nearbyint(real / scale[std::min(index, scale.size() - 1)]) + static_cast<float>(offset);
+}
+
+Quantisation Quantisation::by_shift(const std::vector<int>& shifts, int axis) {
+  Quantisation quantisation{.axis = axis};
+  for (const int shift : shifts) quantisation.scale.push_back(std::ldexp(1.0F, -shift));
+  return quantisation;
+}
+
 const char* type_name(ElementType type) {
   constexpr std::array names{"float32", "float16", "uint8", "int8", "int16", "int32", "int64", "other"};
   return names.at(static_cast<size_t>(type));
@@ -62,8 +76,44 @@ std::string shape_text(const Shape& shape) {
   return fmt::to_string(fmt::join(sides, "x"));
 }
 
-Tensor Tensor::transposed(const std::vector<int>& order) const {
+Shape Tensor::padded_shape() const {
+  Shape padded = shape;
+  if (strides.empty()) return padded;
+  std::vector<int> order(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return std::pair(strides[axis], shape[axis] != 1); });
+  for (size_t i = 1; i < order.size(); ++i) {
+    const int axis = order[i];
+    if (strides[axis] > 0) padded[axis] = std::max(shape[axis], strides[order[i - 1]] / strides[axis]);
+  }
+  return padded;
+}
+
+std::int64_t Tensor::extent() const {
+  std::int64_t bytes = type_size(type);
+  for (int axis = 0; axis < rank(); ++axis) bytes += (shape[axis] - 1) * strides[axis];
+  return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
+}
+
+Tensor Tensor::with_layout(Layout stated) const {
   Tensor result = *this;
+  result.layout = stated;
+  return result;
+}
+
+Tensor Tensor::in_layout(Layout wanted) const {
+  if (layout == wanted || layout == Layout::none || wanted == Layout::none || rank() != 4) return *this;
+  Tensor result = transposed(wanted == Layout::nchw ? std::vector{0, 3, 1, 2} : std::vector{0, 2, 3, 1});
+  result.layout = wanted;
+  return result;
+}
+
+Tensor Tensor::slot(int index) const {
+  return part(0, index).with_rank(rank()).with_layout(layout);
+}
+
+Tensor Tensor::transposed(const std::vector<int>& order) const {
+  Tensor result = with_layout(Layout::none);
   for (int axis = 0; axis < rank(); ++axis) {
     result.shape[axis] = shape[order[axis]];
     if (!strides.empty()) result.strides[axis] = strides[order[axis]];
@@ -73,7 +123,7 @@ Tensor Tensor::transposed(const std::vector<int>& order) const {
 }
 
 Tensor Tensor::part(int axis, int index) const {
-  Tensor result = *this;
+  Tensor result = with_layout(Layout::none);
   result.shape.erase(result.shape.begin() + axis);
   if (!strides.empty()) {
     result.data += index * strides[axis];
@@ -114,6 +164,15 @@ Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data)
   Shape strides(shape.size(), type_size(type));
   for (auto axis = std::ssize(shape) - 2; axis >= 0; --axis) strides[axis] = strides[axis + 1] * shape[axis + 1];
   return {std::move(name), type, std::move(shape), std::move(strides), {}, static_cast<std::byte*>(data)};
+}
+
+Tensor padded_tensor(std::string name, ElementType type, Shape shape, Shape padded, void* data) {
+  if (!std::ranges::equal(shape, padded, std::less_equal())) {
+    throw ConfigError("{}: {} does not fit into {}", name, shape_text(shape), shape_text(padded));
+  }
+  Tensor tensor = dense_tensor(std::move(name), type, std::move(padded), data);
+  tensor.shape = std::move(shape);
+  return tensor;
 }
 
 std::string shapes_text(const std::vector<Tensor>& tensors) {

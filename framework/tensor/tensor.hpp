@@ -13,6 +13,9 @@ enum class ElementType : std::uint8_t { f32, f16, u8, i8, i16, i32, i64, other }
 const char* type_name(ElementType type);
 std::int64_t type_size(ElementType type);
 
+// What the four axes of a picture stand for, in the order of its shape.
+enum class Layout : std::uint8_t { none, nchw, nhwc };
+
 // A free dimension is -1.
 using Shape = std::vector<std::int64_t>;
 
@@ -27,6 +30,11 @@ struct Quantisation {
 
   // `index` is along `axis`.
   [[nodiscard]] float real(float stored, size_t index) const;
+  // The inverse, rounded half to even.
+  [[nodiscard]] float stored(float real, size_t index) const;
+
+  // real = stored / 2^shift.
+  static Quantisation by_shift(const std::vector<int>& shifts, int axis = 0);
 };
 
 // Describes memory that a back end owns. Without data it describes a tensor that a model will produce.
@@ -37,8 +45,19 @@ struct Tensor {
   Shape strides;  // in bytes; they hold any padding and any order of axes in memory
   Quantisation quantisation;
   std::byte* data = nullptr;
+  Layout layout = Layout::none;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+  // The valid shape with the padding that the strides leave along each axis.
+  [[nodiscard]] Shape padded_shape() const;
+  // The bytes from its first element to the end of its last.
+  [[nodiscard]] std::int64_t extent() const;
+  // The same, said to have this layout.
+  [[nodiscard]] Tensor with_layout(Layout stated) const;
+  // The same memory with its axes in this order. A tensor without a layout stays as it is.
+  [[nodiscard]] Tensor in_layout(Layout wanted) const;
+  // The same memory at one index of the first axis, which stays.
+  [[nodiscard]] Tensor slot(int index) const;
 
   // The same memory with the axes in another order: axis i of the result is axis order[i] of this one.
   [[nodiscard]] Tensor transposed(const std::vector<int>& order) const;
@@ -57,6 +76,9 @@ struct Tensor {
 
 // A row-major tensor without padding.
 Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data);
+
+// A row-major tensor that has room for `padded`, of which `shape` is valid.
+Tensor padded_tensor(std::string name, ElementType type, Shape shape, Shape padded, void* data);
 
 // "output 1x3549x85, scores 1x80".
 std::string shapes_text(const std::vector<Tensor>& tensors);

@@ -3,6 +3,8 @@
 #include <bit>
 #include <vector>
 
+#include <cmath>
+#include <cstring>
 #include "framework/support/error.hpp"
 
 namespace fovea::gst {
@@ -72,6 +74,25 @@ Colour to_colour(const GstVideoInfo& info) {
   return colour;
 }
 
+Image to_image(const GstVideoFrame& frame, const FrameGeometry& geometry) {
+  Image image{geometry, to_colour(frame.info)};
+  for (int c = 0; c < colour_components(*frame.info.finfo); ++c) image.components[c] = to_component(frame, c);
+  return image;
+}
+
+GstVideoColorimetry to_colorimetry(const Colour& colour) {
+  GstVideoColorimetry colorimetry{};
+  for (const char* name : {"bt601", "bt709", "bt2020", "smpte240m", "2:2:5:4"}) {  // the last has FCC's matrix
+    double kr = 0;
+    double kb = 0;
+    gst_video_colorimetry_from_string(&colorimetry, name);
+    gst_video_color_matrix_get_Kr_Kb(colorimetry.matrix, &kr, &kb);
+    if (std::abs(kr - colour.kr) + std::abs(kb - colour.kb) < 1e-4) break;
+  }
+  colorimetry.range = colour.full_range ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_16_235;
+  return colorimetry;
+}
+
 }  // namespace
 
 GstCaps* sampled_video_caps() {
@@ -94,13 +115,55 @@ Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry
     throw Error("a buffer of {} bytes does not hold a {}x{} {} frame", gst_buffer_get_size(buffer), info.width,
                 info.height, info.finfo->name);
   }
-  Image image{geometry, to_colour(info)};
+  Image image = to_image(frame, geometry);
   image.owner = std::shared_ptr<GstVideoFrame>(new GstVideoFrame(frame), [](GstVideoFrame* mapped) {
     gst_video_frame_unmap(mapped);
     delete mapped;
   });
-  for (int c = 0; c < colour_components(*info.finfo); ++c) image.components[c] = to_component(frame, c);
+
   return image;
+}
+
+Image describe_image(const GstVideoInfo& info, const FrameGeometry& geometry) {
+  return to_image({.info = info}, geometry);
+}
+
+GstVideoInfo describe_video(const Image& image) {
+  const auto yuv_format = is_i420(image) ? GST_VIDEO_FORMAT_I420 : GST_VIDEO_FORMAT_NV12;
+  const bool is_yuv = image.colour.space == Colour::Space::yuv;
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, is_yuv ? yuv_format : GST_VIDEO_FORMAT_BGR, image.geometry.stored.width,
+                            image.geometry.stored.height);
+  if (is_yuv) {
+    info.colorimetry = to_colorimetry(image.colour);
+    info.chroma_site = image.colour.chroma_left ? GST_VIDEO_CHROMA_SITE_MPEG2 : GST_VIDEO_CHROMA_SITE_JPEG;
+  }
+  return info;
+}
+
+Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info) {
+  Ref<GstBuffer> buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
+  GstMapInfo map;
+  if (!buffer || !gst_buffer_map(buffer.get(), &map, GST_MAP_WRITE)) throw Error("there is no memory for a frame");
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
+    const Component& from = image.components[plane];
+    const size_t bytes = size_t{1} * GST_VIDEO_INFO_COMP_WIDTH(&info, plane) * from.step;
+    guint8* row = map.data + info.offset[plane];
+    const guint8* end = map.data + (plane + 1 < GST_VIDEO_INFO_N_PLANES(&info) ? info.offset[plane + 1] : info.size);
+    for (int y = 0; y < GST_VIDEO_INFO_COMP_HEIGHT(&info, plane); ++y, row += info.stride[plane]) {
+      std::memcpy(row, from.plane + (y * from.row_stride), bytes);
+      std::memset(row + bytes, 0, info.stride[plane] - bytes);
+    }
+    std::memset(row, 0, end - row);
+  }
+  gst_buffer_unmap(buffer.get(), &map);
+  return buffer;
+}
+
+void refuse_crop_meta(GstQuery* query) {
+  if (guint index = 0; gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, &index)) {
+    gst_query_remove_nth_allocation_meta(query, index);
+  }
 }
 
 }  // namespace fovea::gst

@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include "framework/image/image.hpp"
+#include "plugins/base/ref.hpp"
 
 namespace fovea::gst {
 
@@ -14,5 +15,17 @@ GstCaps* any_video_caps();
 
 // The image holds the buffer. Throws Error if the buffer is smaller than `info` says.
 Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry);
+
+// The same without pixels.
+Image describe_image(const GstVideoInfo& info, const FrameGeometry& geometry);
+
+// The format of an image that is NV12, I420 or else packed BGR.
+GstVideoInfo describe_video(const Image& image);
+
+// A new buffer of that format. Its rows lie where elements that do not read strides expect them.
+Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info);
+
+// For an allocation query: a model must see the picture that the caps describe.
+void refuse_crop_meta(GstQuery* query);
 
 }  // namespace fovea::gst

@@ -117,8 +117,7 @@ FrameResult& VideoStream::result_on(GstBuffer* buffer) {
 }
 
 FrameResult VideoStream::upright_result(GstBuffer* buffer) {
-  const auto* jobs = find_meta<JobsMeta>(buffer);
-  if (jobs != nullptr && !std::ranges::all_of(jobs->entries, &JobsMeta::Entry::exported)) {
+  if (has_undecoded_outputs(buffer)) {
     throw ConfigError("the frames carry model outputs that nothing has decoded; put foveapostprocess after foveainfer");
   }
   const auto* found = find_meta<ResultMeta>(buffer);

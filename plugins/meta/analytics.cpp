@@ -46,15 +46,16 @@ std::optional<guint> add_mask(GstAnalyticsRelationMeta* relations, T overlay, Gs
   return entry.id;
 }
 
-void add_object(GstAnalyticsRelationMeta* relations, const Object& object) {
+guint add_object(GstAnalyticsRelationMeta* relations, const Object& object) {
   const Rect at = whole_pixels(object.box);
   GstAnalyticsODMtd detection;
   gst_analytics_relation_meta_add_od_mtd(relations, g_quark_from_string(object.label.c_str()), at.x, at.y, at.width,
                                          at.height, object.score, &detection);
   const auto mask = object.mask ? add_mask(relations, *object.mask, GST_SEGMENTATION_TYPE_INSTANCE, {1}) : std::nullopt;
-  if (!mask) return;
+  if (!mask) return detection.id;
   gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, *mask);
   gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, *mask, detection.id);
+  return detection.id;
 }
 
 guint add_classes(GstAnalyticsRelationMeta* relations, const std::vector<Class>& classes) {
@@ -69,20 +70,37 @@ guint add_classes(GstAnalyticsRelationMeta* relations, const std::vector<Class>&
   return entry.id;
 }
 
-void add_map(GstAnalyticsRelationMeta* relations, const ClassMap& map) {
+std::optional<guint> add_map(GstAnalyticsRelationMeta* relations, const ClassMap& map) {
   std::vector<guint> regions(map.labels && !map.labels->empty() ? map.labels->size() : no_class);
   std::iota(regions.begin(), regions.end(), 0);
   std::vector<Class> classes;
   classes.reserve(regions.size());
   for (const guint id : regions) classes.push_back({.score = 1, .label = map.label(static_cast<int>(id))});
-  if (const auto mask = add_mask(relations, map, GST_SEGMENTATION_TYPE_SEMANTIC, regions)) {
+  const auto mask = add_mask(relations, map, GST_SEGMENTATION_TYPE_SEMANTIC, regions);
+  if (mask) {
     gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_N_TO_N, *mask,
                                              add_classes(relations, classes));
   }
+  return mask;
 }
 
-// Returns the number of entries in the standard meta afterwards.
-size_t add_standard(GstBuffer* buffer, const Findings& found) {
+void add_findings(GstAnalyticsRelationMeta* relations, const Findings& found, int parent, std::map<int, guint>& ids) {
+  const auto link = [&](guint entry) {
+    if (!ids.contains(parent)) return;
+    gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_CONTAIN, ids.at(parent), entry);
+    gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_IS_PART_OF, entry, ids.at(parent));
+  };
+  for (const auto& object : found.objects) {
+    link(ids[object.id] = add_object(relations, object));
+    add_findings(relations, object.attached, object.id, ids);
+  }
+  if (!found.classes.empty()) link(add_classes(relations, found.classes));
+  for (const auto& map : found.maps) {
+    if (const auto entry = add_map(relations, map)) link(*entry);
+  }
+}
+
+void add_standard(GstBuffer* buffer, ResultMeta& meta, const Findings& found, int parent) {
   auto* relations = gst_buffer_get_analytics_relation_meta(buffer);
   if (relations == nullptr) {
     // It grows by these amounts, and copies its N x N matrix each time.
@@ -92,10 +110,8 @@ size_t add_standard(GstBuffer* buffer, const Findings& found) {
     GstAnalyticsRelationMetaInitParams sizes{room, room * entry_bytes};
     relations = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
   }
-  for (const auto& object : found.objects) add_object(relations, object);
-  if (!found.classes.empty()) add_classes(relations, found.classes);
-  for (const auto& map : found.maps) add_map(relations, map);
-  return gst_analytics_relation_get_length(relations);
+  add_findings(relations, found, parent, meta.standard_ids);
+  meta.standard_entries = gst_analytics_relation_get_length(relations);
 }
 
 }  // namespace
@@ -111,7 +127,10 @@ void import_detections(GstBuffer* buffer, ResultMeta& meta) {
     gst_analytics_od_mtd_get_location(&detection, &at.x, &at.y, &at.width, &at.height, &score);
     const char* label = g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&detection));
     const Box box = Affine{1.0 * at.width, 0, 1.0 * at.x, 0, 1.0 * at.height, 1.0 * at.y}({0, 0, 1, 1});
-    if (std::isfinite(score)) meta.result.objects.push_back({box, score, -1, label != nullptr ? label : ""});
+    if (!std::isfinite(score)) continue;
+    meta.standard_ids[meta.result.next_id] = detection.id;
+    meta.result.objects.push_back(
+        {.box = box, .score = score, .label = label != nullptr ? label : "", .id = meta.result.next_id++});
   }
 }
 
@@ -119,9 +138,7 @@ void import_detections(GstBuffer* buffer, ResultMeta& meta) {
 
 namespace {
 
-size_t add_standard(GstBuffer* /*buffer*/, const Findings& /*found*/) {
-  return 0;
-}
+void add_standard(GstBuffer* /*buffer*/, ResultMeta& /*meta*/, const Findings& /*found*/, int /*parent*/) {}
 
 }  // namespace
 
@@ -129,10 +146,16 @@ void import_detections(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
 
 #endif
 
-void publish(GstBuffer* buffer, ResultMeta& meta, Findings found) {
+void publish(GstBuffer* buffer, ResultMeta& meta, Findings found, int parent) {
   import_detections(buffer, meta);
-  meta.standard_entries = add_standard(buffer, found);
-  meta.result.add(std::move(found));
+  meta.result.number(found);
+  add_standard(buffer, meta, found, parent);
+  meta.result.attach(std::move(found), parent);
+}
+
+void publish_anew(GstBuffer* buffer, ResultMeta& meta) {
+  meta.standard_ids.clear();
+  if (meta.standard_entries > 0) add_standard(buffer, meta, meta.result, no_object);
 }
 
 }  // namespace fovea::gst

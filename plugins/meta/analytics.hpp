@@ -9,7 +9,10 @@ namespace fovea::gst {
 void import_detections(GstBuffer* buffer, ResultMeta& meta);
 
 // Adds findings to the result, and their boxes, masks, classes and maps to the writable buffer's standard meta, which
-// is attached even if there are none.
-void publish(GstBuffer* buffer, ResultMeta& meta, Findings found);
+// is attached even if there are none. There a parent contains them.
+void publish(GstBuffer* buffer, ResultMeta& meta, Findings found, int parent = no_object);
+
+// Gives a buffer that has no standard meta yet all that the result holds.
+void publish_anew(GstBuffer* buffer, ResultMeta& meta);
 
 }  // namespace fovea::gst

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -85,10 +86,18 @@ void remove_meta(GstBuffer* buffer) {
   if (GstMeta* meta = gst_buffer_get_meta(buffer, Holder<T>::info()->api)) gst_buffer_remove_meta(buffer, meta);
 }
 
+bool has_undecoded_outputs(GstBuffer* buffer) {
+  const auto* jobs = find_meta<JobsMeta>(buffer);
+  return jobs != nullptr && !std::ranges::all_of(jobs->entries, &JobsMeta::Entry::exported);
+}
+
 template ResultMeta* find_meta(GstBuffer*);
 template ResultMeta& add_meta(GstBuffer*, ResultMeta);
 template JobsMeta* find_meta(GstBuffer*);
 template JobsMeta& add_meta(GstBuffer*, JobsMeta);
 template void remove_meta<JobsMeta>(GstBuffer*);
+template PyramidMeta* find_meta(GstBuffer*);
+template PyramidMeta& add_meta(GstBuffer*, PyramidMeta);
+template void remove_meta<PyramidMeta>(GstBuffer*);
 
 }  // namespace fovea::gst

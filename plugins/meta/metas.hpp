@@ -7,7 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "framework/model/job.hpp"
+#include <map>
+#include "framework/model/pass.hpp"
 #include "framework/result/result.hpp"
 
 namespace fovea::gst {
@@ -17,7 +18,9 @@ struct ResultMeta {
   static constexpr const char* name = "FoveaResultMeta";
 
   FrameResult result;
-  size_t standard_entries = 0;  // of the buffer's standard analytics meta that the result already holds
+  size_t standard_entries = 0;        // of the buffer's standard analytics meta that the result already holds
+  std::map<int, guint> standard_ids;  // of the objects there, by their own
+  bool is_still = false;              // and so not one of many frames of its size
 
   void move(const Affine& map, const Rect& bounds) { result.move(map, bounds); }
 };
@@ -27,8 +30,8 @@ struct JobsMeta {
   static constexpr const char* name = "FoveaJobsMeta";
 
   struct Entry {
-    std::shared_ptr<const Job> job;
-    std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the job saw it
+    std::shared_ptr<const Pass> pass;
+    std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the jobs saw it
     bool exported = false;                       // as standard tensors, for another decoder
   };
   std::vector<Entry> entries;
@@ -36,6 +39,17 @@ struct JobsMeta {
   void move(const Affine& map, const Rect& bounds) {
     for (auto& entry : entries) entry.moves.emplace_back(map, bounds);
   }
+};
+
+// The frame's pyramid, which copies of the buffer share.
+struct PyramidMeta {
+  static constexpr const char* name = "FoveaPyramidMeta";
+
+  PyramidPlan plan;  // outlasts the pyramid
+  std::shared_ptr<const Pyramid> pyramid;
+  std::vector<const GstMemory*> memories;  // that it was made for, and holds
+
+  void move(const Affine& /*map*/, const Rect& /*bounds*/) { pyramid.reset(); }
 };
 
 // Null if the buffer has none.
@@ -47,5 +61,8 @@ template <typename T>
 T& add_meta(GstBuffer* buffer, T value);
 template <typename T>
 void remove_meta(GstBuffer* buffer);
+
+// Whether it has outputs that only foveapostprocess can read.
+bool has_undecoded_outputs(GstBuffer* buffer);
 
 }  // namespace fovea::gst

@@ -61,9 +61,10 @@ TensorExport::TensorExport(const Model& model)
 Ref<GstCaps> TensorExport::described_in(GstCaps* caps) const {
   GValue tensors = G_VALUE_INIT;
   g_value_init(&tensors, GST_TYPE_UNIQUE_LIST);
-  for (auto [name, type, shape, strides, quantisation, data] : shapes_) {
+  for (const Tensor& tensor : shapes_) {
+    Shape shape = tensor.shape;
     std::ranges::replace(shape, -1, 0);
-    const auto& [id, column_major] = ids_.at(name);
+    const auto& [id, column_major] = ids_.at(tensor.name);
     const Ref<GstCaps> one(
         gst_caps_from_string(fmt::format("tensor/strided, type=float32, dims-order={}-major, dims=(int)<{}>",
                                          column_major ? "col" : "row", fmt::join(shape, ","))

@@ -5,8 +5,9 @@
 
 #include <utility>
 
-#include "framework/image/still.hpp"
+#include "framework/image/resize.hpp"
 #include "framework/support/error.hpp"
+#include "plugins/base/video.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -17,20 +18,29 @@ class StillSrc final : public Element {
     gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
   }
 
-  void load(std::vector<fs::path> files, StillEvents events) {
-    files_ = std::move(files);
+  void load(Playlist playlist, const Playback& playback, StillEvents events) {
+    playlist_ = std::move(playlist);
+    playback_ = playback;
     events_ = std::move(events);
+    gst_util_double_to_fraction(playback.rate, &frames_, &per_seconds_);
+    gst_base_src_set_live(GST_BASE_SRC(self()), playback.live);
   }
 
   static void override_methods(gpointer klass) {
     auto* methods = GST_BASE_SRC_CLASS(klass);
     methods->negotiate = [](GstBaseSrc* /*self*/) -> gboolean { return TRUE; };  // each picture sets its caps
-    methods->is_seekable = [](GstBaseSrc* /*self*/) -> gboolean { return TRUE; };
+    methods->is_seekable = [](GstBaseSrc* self) -> gboolean { return !of<StillSrc>(self).playback_.live; };
+    methods->get_times = [](GstBaseSrc* self, GstBuffer* frame, GstClockTime* start, GstClockTime* end) {
+      if (!of<StillSrc>(self).playback_.live) return;
+      *start = GST_BUFFER_PTS(frame);
+      *end = *start + GST_BUFFER_DURATION(frame);
+    };
     methods->do_seek = [](GstBaseSrc* self, GstSegment* segment) -> gboolean {
       auto& source = of<StillSrc>(self);
-      source.next_ = segment->start / GST_SECOND;
+      source.next_ = static_cast<std::int64_t>(
+          gst_util_uint64_scale(segment->start, source.frames_, source.per_seconds_ * GST_SECOND));
       segment->time = segment->start;
-      segment->duration = source.files_.size() * GST_SECOND;
+      if (!source.playback_.loops) segment->duration = source.time_of(source.playlist_.frames());
       return segment->rate > 0;
     };
     GST_PUSH_SRC_CLASS(klass)->create = [](GstPushSrc* self, GstBuffer** frame) {
@@ -42,44 +52,57 @@ class StillSrc final : public Element {
   }
 
  private:
-  GstFlowReturn create(GstBuffer*& frame) {
-    Image image;
-    while (!image.owner) {
-      if (next_ >= files_.size()) return GST_FLOW_EOS;
+  [[nodiscard]] GstClockTime time_of(std::int64_t frame) const {
+    return gst_util_uint64_scale_ceil(frame, per_seconds_ * GST_SECOND, frames_);
+  }
+
+  // Empty at the end. A loop ends after a round in which a file could not be read, so that the loss is reported.
+  std::optional<Image> load_next() {
+    while (next_ < playlist_.frames() || (playback_.loops && !(damaged_ && next_ % playlist_.frames() == 0))) {
       try {
-        image = load_still(files_[next_++]);
+        return playlist_.load(next_++ % playlist_.frames());
       } catch (const Error& error) {
+        damaged_ = true;
         events_.skipped(error.what());
       }
     }
-    const auto [width, height] = image.geometry.stored;
-    GstVideoInfo info;
-    gst_video_info_set_format(&info, GST_VIDEO_FORMAT_BGR, width, height);
-    info.fps_n = 1;
+    return std::nullopt;
+  }
+
+  GstFlowReturn create(GstBuffer*& frame) {
+    const auto loaded = load_next();
+    if (!loaded) return GST_FLOW_EOS;
+    const auto& file = playlist_.entry((next_ - 1) % playlist_.frames());
+    const Size size = loaded->geometry.stored;
+    Image image = playback_.nv12 && !file.raw ? scale(*loaded, Box::of(size), size) : *loaded;
+    if (file.raw && playback_.colour) image.colour = *playback_.colour;
+    GstVideoInfo info = describe_video(image);
+    if (file.raw && !playback_.colour) gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
+    info.fps_n = frames_;
+    info.fps_d = per_seconds_;
     const Ref<GstCaps> caps(gst_video_info_to_caps(&info));
     if (!gst_base_src_set_caps(GST_BASE_SRC(self()), caps.get())) {
       return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self())) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
-    // Copied, because elements that do not read strides expect rows padded to four bytes.
-    frame = gst_buffer_new_allocate(nullptr, info.size, nullptr);
-    const Component& rows = image.components[0];
-    for (gsize y = 0; std::cmp_less(y, height); ++y) {
-      gst_buffer_fill(frame, y * info.stride[0], rows.plane + (y * rows.row_stride), gsize{3} * width);
-    }
-    GST_BUFFER_PTS(frame) = (next_ - 1) * GST_SECOND;
-    GST_BUFFER_DURATION(frame) = GST_SECOND;
-    events_.next(files_[next_ - 1]);
+    frame = copy_image(image, info).release();
+    GST_BUFFER_PTS(frame) = time_of(next_ - 1);
+    GST_BUFFER_DURATION(frame) = time_of(next_) - GST_BUFFER_PTS(frame);
+    events_.next(file.name);
     return GST_FLOW_OK;
   }
 
-  std::vector<fs::path> files_;
+  Playlist playlist_;
+  Playback playback_;
   StillEvents events_;
-  size_t next_ = 0;  // guarded by the pad's stream lock
+  int frames_ = 1;  // the rate, as a fraction
+  int per_seconds_ = 1;
+  std::int64_t next_ = 0;  // this and damaged_ are guarded by the pad's stream lock
+  bool damaged_ = false;
 };
 
 }  // namespace
 
-GstElement* add_still_src(GstElement* bin, std::vector<fs::path> files, StillEvents events) {
+GstElement* add_still_src(GstElement* bin, Playlist playlist, const Playback& playback, StillEvents events) {
   static const Keys keys;
   static const ElementType type{.name = "foveastillsrc",
                                 .parent = GST_TYPE_PUSH_SRC,
@@ -87,10 +110,10 @@ GstElement* add_still_src(GstElement* bin, std::vector<fs::path> files, StillEve
                                 .description = "Decodes stills",
                                 .keys = keys,
                                 .create = ElementType::make<StillSrc>,
-                                .src_caps = [] { return gst_caps_from_string(GST_VIDEO_CAPS_MAKE("BGR")); },
+                                .src_caps = [] { return gst_caps_from_string(GST_VIDEO_CAPS_MAKE("{ BGR, NV12 }")); },
                                 .override_methods = StillSrc::override_methods};
   GstElement* source = add_element(bin, type, Settings(keys));
-  Element::of<StillSrc>(source).load(std::move(files), std::move(events));
+  Element::of<StillSrc>(source).load(std::move(playlist), playback, std::move(events));
   return source;
 }
 

@@ -83,7 +83,8 @@ def test_unreadable_models_get_one_line(tmp_path, square):
     assert "cannot read" in refusal("run", square, "--model", cut)
     g = graphs.Graph()
     g.shape[0] = 4
-    assert "batch size of 1" in refusal("run", square, "--model", g.save(tmp_path / "four.onnx", {"o": "images"}))
+    mixed = g.save(tmp_path / "four.onnx", {"o": g.Add(LAYOUTS["v8"]["o"], g.ReduceMin("images", keepdims=0))})
+    assert "cannot run 4 pictures at once: its output o is 1x84x8400" in refusal("run", square, "--model", mixed)
     assert "export it as .onnx" in refusal("run", square, "--model", square)
     assert "no device 'abacus'" in refusal("run", square, "--model", tmp_path / "m.onnx", "--device", "abacus")
 

@@ -1,7 +1,5 @@
 """Outputs that leave Fovea's own decoders: to a user's library, to GStreamer's elements, and to files."""
 
-import os
-import shlex
 from pathlib import Path
 
 import cv2
@@ -10,23 +8,13 @@ import onnxruntime
 import pytest
 
 from support import graphs
-from support.tools import assert_same_objects, call, fovea, launch, overlap, parse_lines, picture, refusal, run
+from support.tools import assert_same_objects, fovea, launch, overlap, parse_lines, picture, refusal, run
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_example_decoder_builds_against_the_installed_headers(tmp_path):
-    installed = call(
-        "meson", "install", "-C", os.environ["FOVEA_BUILD_DIR"], "--no-rebuild", "--destdir", tmp_path / "root"
-    )
-    assert installed.returncode == 0, installed.stdout
-    (description,) = tmp_path.glob("root/**/fovea.pc")
-    flags = call("pkg-config", "--cflags", "--libs", "fovea", env={"PKG_CONFIG_PATH": str(description.parent)})
-    example = ROOT / "docs/examples/peaks_decoder.cpp"
-    built = call(
-        "g++", "-std=c++20", "-shared", "-fPIC", example, *shlex.split(flags.stdout), "-o", tmp_path / "libpeaks.so"
-    )
-    assert built.returncode == 0, flags.stderr + built.stderr
+def test_the_example_decoder_builds_against_the_installed_headers(tmp_path, installed):
+    installed.build("peaks_decoder.cpp", tmp_path / "libpeaks.so", "-shared", "-fPIC")
 
     heat = np.zeros((1, 3, 40, 40))
     heat[0, 2, 10, 20:22] = [0.9, 0.8]
@@ -43,7 +31,7 @@ def test_the_example_decoder_builds_against_the_installed_headers(tmp_path):
     )
 
     assert "No such file" in refusal("run", source, "--model", model, "--decoder", tmp_path / "absent.so")
-    other = next(tmp_path.glob("root/**/libfovea-codecs.so"))
+    other = installed.libraries / "libfovea-codecs.so"
     assert "fovea_family_1; it must be built against" in refusal("run", source, "--model", model, "--decoder", other)
 
 

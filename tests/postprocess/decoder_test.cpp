@@ -1,4 +1,4 @@
-#include "postprocess/decoder.hpp"
+#include "postprocess/analyser.hpp"
 
 #include "postprocess/families.hpp"
 #include "tests/support/common.hpp"
@@ -7,8 +7,7 @@ namespace fovea {
 namespace {
 
 Settings settings_for(const std::map<std::string, std::string>& entries) {
-  static const Keys keys = model_keys() + filter_keys();
-  Settings settings(keys);
+  Settings settings(analyser_keys());
   settings.set("file", FOVEA_TEST_MODELS "/yolox.onnx", "test");
   settings.set("precision", "full", "test");
   for (const auto& [key, text] : entries) settings.set(key, text, "test");
@@ -18,10 +17,9 @@ Settings settings_for(const std::map<std::string, std::string>& entries) {
 std::vector<Object> detect(const Settings& settings) {
   std::vector<std::uint8_t> pixels(size_t{3} * 160 * 90);
   for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = (i * i / 77) % 251;
-  const auto model = Model::open(settings, all_families());
-  Job job(model, bgr_image(pixels.data(), {160, 90}, 480), Subject::video);
-  job.run();
-  return Decoder(*model, settings).decode(job).objects;
+  FrameResult result;
+  Analyser(settings).analyse(std::make_shared<Pyramid>(bgr_image(pixels.data(), {160, 90}, 480)), result);
+  return result.objects;
 }
 
 TEST(Decoder, GivesTheSameObjectsWithAndWithoutRewrites) {

@@ -16,8 +16,13 @@ class Graph:
     def __init__(self, width=640, height=640, *, free=False, dtype=np.float32, seed=1):
         self.width, self.height, self.dtype = width, height, dtype
         self.shape = ["batch", 3, "height", "width"] if free else [1, 3, height, width]
-        self.nodes, self.constants = [], []
+        self.nodes, self.constants, self.inputs = [], [], []
         self.random = np.random.default_rng(seed)
+
+    def input(self, name, dtype, shape):
+        """Another input, which stands before the picture."""
+        self.inputs.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape))
+        return name
 
     def constant(self, value):
         if isinstance(value, str):
@@ -47,7 +52,7 @@ class Graph:
     def save(self, path, outputs, metadata=None, opset=17):
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype))
         nodes = self.nodes + [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
-        inputs = [helper.make_tensor_value_info("images", kind, self.shape)]
+        inputs = [*self.inputs, helper.make_tensor_value_info("images", kind, self.shape)]
         ports = [helper.make_tensor_value_info(name, kind, None) for name in outputs]
         graph = helper.make_graph(nodes, "test", inputs, ports, self.constants)
         model = helper.make_model(
@@ -92,18 +97,28 @@ def left_half(path):
     return stub(path, {"output0": rows, "output1": prototypes})
 
 
-def marker(path, width=640, height=640):
+def marker(path, width=640, height=640, batch=1):
     """An end-to-end detector of one box: the one around all strongly red pixels. It expects RGB from 0 to 1."""
     g = Graph(width, height)
+    g.shape[0] = batch
     mask = red_pixels(g)
     firsts, lasts = [], []
     for across, side in ((2, width), (3, height)):
-        hit = g.Reshape(g.ReduceMax(mask, axes=[across]), [side])
+        hit = g.ReduceMax(mask, axes=[across], keepdims=0)
         index = np.arange(side, dtype=np.float32)
-        firsts.append(g.Sub(float(side), g.ReduceMax(g.Mul(hit, side - index))))
-        lasts.append(g.ReduceMax(g.Mul(hit, index + 1)))
-    row = g.Concat(*firsts, *lasts, g.Mul(g.ReduceMax(hit), 0.9), [0.0], axis=0)
-    return g.save(path, {"output0": g.Reshape(row, [1, 1, 6])}, {"names": "{0: 'marker'}", "stride": "32"})
+        firsts.append(g.Sub(float(side), g.ReduceMax(g.Mul(hit, side - index), axes=[2])))
+        lasts.append(g.ReduceMax(g.Mul(hit, index + 1), axes=[2]))
+    found = g.ReduceMax(hit, axes=[2])
+    row = g.Concat(*firsts, *lasts, g.Mul(found, 0.9), g.Mul(found, 0.0), axis=2)
+    return g.save(path, {"output0": row}, {"names": "{0: 'marker'}", "stride": "32"})
+
+
+def weighted_sum(path):
+    """No picture model: `total` is 2 `images` + `counts`, for float [free, 3, 2, 2] and int8 [1, 3, 2, 2]."""
+    g = Graph(2, 2)
+    g.shape[0] = "batch"
+    counts = g.Cast(g.input("counts", np.int8, [1, 3, 2, 2]), to=TensorProto.FLOAT)
+    return g.save(path, {"total": g.Add(g.Mul("images", 2.0), counts)})
 
 
 def probe(path, x=32, y=32):
@@ -179,6 +194,9 @@ def yolov8(path, classes=3, metadata=None):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     marker(folder / "marker.onnx")
+    marker(folder / "small_marker.onnx", 96, 64)
+    marker(folder / "batch_marker.onnx", 96, 64, "batch")
+    weighted_sum(folder / "sum.onnx")
     red_map(folder / "red_map.onnx")
     left_half(folder / "left_half.onnx")
     yolox(folder / "yolox.onnx")

@@ -6,6 +6,7 @@
 #include <openvino/core/version.hpp>
 #include <openvino/op/result.hpp>
 
+#include "framework/backends/openvino/network.hpp"
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
 #include "framework/support/error.hpp"
@@ -14,78 +15,6 @@
 
 namespace fovea::openvino {
 namespace {
-
-// Marks an output that is stored channels last, as convolutions make it. The name survives saving.
-constexpr std::string_view channels_last_mark = "#nhwc";
-
-// OpenVINO's messages run over many lines, most of which say where in its source they passed.
-std::string gist(const char* message) {
-  auto lines = split(message, "\n");
-  std::erase_if(lines, [](const std::string& line) {
-    return line.starts_with("Exception from") || line.starts_with("Check '") || line.starts_with("Summary") ||
-           line.starts_with("FrontEnd API") || line.starts_with("To facilitate") || line.starts_with("http");
-  });
-  return fmt::format("{:.300}", fmt::to_string(fmt::join(lines, " ")));
-}
-
-// Turns OpenVINO's exceptions into one line that starts with `what`.
-template <typename Failure = Error, typename Action>
-auto guarded(const std::string& what, const Action& action) {
-  try {
-    return action();
-  } catch (const ov::Exception& error) {
-    throw Failure("{}: {}", what, gist(error.what()));
-  }
-}
-
-Tensor to_tensor(std::string name, ov::Tensor tensor, bool channels_last) {
-  const auto& shape = tensor.get_shape();
-  const auto dense =
-      dense_tensor(std::move(name), to_type(tensor.get_element_type()), {shape.begin(), shape.end()}, tensor.data());
-  return channels_last ? dense.transposed({0, 3, 1, 2}) : dense;
-}
-
-class OpenVinoRequest final : public Request {
- public:
-  explicit OpenVinoRequest(ov::CompiledModel& model)
-      : request_(model.create_infer_request()), input_(to_tensor("input", request_.get_input_tensor(), true)) {
-    for (const auto& port : model.outputs()) names_.push_back(port_name(port));
-  }
-
-  [[nodiscard]] const Tensor& input() const override { return input_; }
-
-  const std::vector<Tensor>& run() override {
-    guarded("the model failed", [&] { request_.infer(); });
-    outputs_.clear();  // outputs of free size may move
-    for (size_t i = 0; i < names_.size(); ++i) {
-      const size_t mark = names_[i].find(channels_last_mark);
-      outputs_.push_back(
-          to_tensor(names_[i].substr(0, mark), request_.get_output_tensor(i), mark != std::string::npos));
-    }
-    return outputs_;
-  }
-
- private:
-  ov::InferRequest request_;
-  Tensor input_;
-  std::vector<std::string> names_;
-  std::vector<Tensor> outputs_;
-};
-
-class OpenVinoNetwork final : public Network {
- public:
-  explicit OpenVinoNetwork(const ov::CompiledModel& model) : model_(model) {}
-
-  std::unique_ptr<Request> create_request() override { return std::make_unique<OpenVinoRequest>(model_); }
-  void save(std::ostream& out) override { model_.export_model(out); }
-  [[nodiscard]] std::string precision() const override {
-    const auto type = model_.get_property(ov::hint::inference_precision);
-    return type.is_dynamic() ? "as stored" : type.get_type_name();
-  }
-
- private:
-  ov::CompiledModel model_;
-};
 
 void cut_graph(ReadModel& read, const std::vector<Graph::Port>& cut) {
   ov::OutputVector outputs;
@@ -96,9 +25,13 @@ void cut_graph(ReadModel& read, const std::vector<Graph::Port>& cut) {
 // Gives the model a channels-last input and float32 outputs. Cut outputs get their names.
 void adapt_ports(ReadModel& read, const Plan& plan) {
   ov::preprocess::PrePostProcessor ports(read.model);
-  ports.input().model().set_layout(read.channels_last ? "NHWC" : "NCHW");
-  ports.input().tensor().set_layout("NHWC");
-  if (read.model->input().get_element_type().is_real()) ports.input().tensor().set_element_type(ov::element::f32);
+  ports.input(0).model().set_layout(read.channels_last ? "NHWC" : "NCHW");
+  ports.input(0).tensor().set_layout("NHWC");
+  for (size_t i = 0; i < read.model->inputs().size(); ++i) {
+    const auto type = read.model->input(i).get_element_type();
+    if (type.is_real() || to_type(type) == ElementType::other)
+      ports.input(i).tensor().set_element_type(ov::element::f32);
+  }
   std::vector<std::string> names;
   for (size_t i = 0; i < read.model->get_output_size(); ++i) {
     const auto output = std::as_const(*read.model).output(i);
@@ -117,6 +50,39 @@ void adapt_ports(ReadModel& read, const Plan& plan) {
   }
 }
 
+// Fixes the sizes of the inputs. Types that Fovea lacks become float32.
+std::shared_ptr<ov::Model> with_shapes(const std::shared_ptr<ov::Model>& model,
+                                       const std::map<std::string, Shape>& shapes) {
+  std::map<size_t, ov::PartialShape> fixed;
+  for (size_t i = 0; i < model->inputs().size(); ++i) {
+    const auto port = std::as_const(*model).input(i);
+    const auto name = port_name(port);
+    const Shape own = to_shape(port.get_partial_shape());
+    Shape shape = shapes.contains(name) ? shapes.at(name) : own;
+    if (!shape.empty() && shape[0] < 0) shape[0] = 1;
+    if (std::ranges::any_of(shape, [](auto side) { return side < 1; }) ||
+        !port.get_partial_shape().compatible(ov::PartialShape(shape))) {
+      throw ConfigError("the input {} is {}; give a shape that suits it in `shapes`", name, shape_text(own));
+    }
+    if (shape != own) fixed[i] = shape;
+  }
+  if (!fixed.empty()) model->reshape(fixed);
+  ov::preprocess::PrePostProcessor ports(model);
+  const auto is_other = [](const auto& port) { return to_type(port.get_element_type()) == ElementType::other; };
+  for (size_t i = 0; i < model->inputs().size(); ++i) {
+    if (is_other(model->input(i))) ports.input(i).tensor().set_element_type(ov::element::f32);
+  }
+  for (size_t i = 0; i < model->outputs().size(); ++i) {
+    if (is_other(model->output(i))) ports.output(i).tensor().set_element_type(ov::element::f32);
+  }
+  return ports.build();
+}
+
+std::string unreadable(const fs::path& file) {
+  return fmt::format("cannot read {} (if it is whole, export it again with standard operators, such as ONNX opset 17)",
+                     file.string());
+}
+
 class OpenVinoBackend final : public Backend {
  public:
   explicit OpenVinoBackend(std::string device) : device_(std::move(device)) {
@@ -128,26 +94,30 @@ class OpenVinoBackend final : public Backend {
                               core_.get_property(device_, ov::device::full_name),
                               core_.get_property(device_, ov::device::capabilities));
     } catch (const ov::Exception&) {
-      throw ConfigError("there is no device '{}'; {}", lower_case(device_),
+      throw ConfigError(Fault::no_device, "there is no device '{}'; {}", lower_case(device_),
                         suggest(device_, core_.get_available_devices()));
     }
   }
 
   [[nodiscard]] std::string device() const override { return device_; }
+  [[nodiscard]] std::string chip() const override {
+    return std::string(trim(core_.get_property(device_, ov::device::full_name)));
+  }
+  [[nodiscard]] std::string library() const override {
+    return fmt::format("OpenVINO {}", ov::get_openvino_version().buildNumber);
+  }
   [[nodiscard]] std::string identity() const override { return identity_; }
   // Another device computes one job while the next is sampled.
   [[nodiscard]] int concurrency() const override { return is_cpu() ? usable_cpus() : 2; }
 
   Graph describe(const fs::path& file, Size size) override {
-    return guarded<ConfigError>(
-        fmt::format("cannot read {} (if it is whole, export it again with standard operators, such as ONNX opset 17)",
-                    file.string()),
-        [&] { return to_graph(read_model(core_, file, size), file); });
+    return guarded<ConfigError>(Fault::invalid_model, unreadable(file),
+                                [&] { return to_graph(read_model(core_, file, size), file); });
   }
 
   Outputs describe(const fs::path& file, const Plan& plan) override {
-    return guarded("the graph does not take that size", [&] {
-      const auto read = build(file, plan);
+    return guarded(Fault::invalid_argument, "the graph does not take that size", [&] {
+      const auto read = build(file, plan, plan.batch);
       Outputs outputs{.input = plan.input};
       for (size_t i = 0; i < read.model->get_output_size(); ++i) {
         const auto port = std::as_const(*read.model).output(i);
@@ -159,18 +129,25 @@ class OpenVinoBackend final : public Backend {
   }
 
   std::unique_ptr<Network> compile(const fs::path& file, const Plan& plan) override {
-    return guarded(fmt::format("cannot compile {} for {}x{}", file.string(), plan.input.width, plan.input.height), [&] {
-      auto read = build(file, plan);
-      if (plan.tune && computes_float32_on_x86(plan)) use_fast_silu(*read.model);
-      adapt_ports(read, plan);
-      return std::make_unique<OpenVinoNetwork>(core_.compile_model(read.model, device_, properties(plan)));
-    });
+    const auto compiled = [&](const std::shared_ptr<ov::Model>& model) {
+      return make_network(core_.compile_model(model, device_, properties(plan)), plan);
+    };
+    if (plan.as_is) {
+      return guarded<ConfigError>(Fault::invalid_model, unreadable(file),
+                                  [&] { return compiled(with_shapes(read_as_is(core_, file), plan.shapes)); });
+    }
+    return guarded(Fault::invalid_model,
+                   fmt::format("cannot compile {} for {}x{}", file.string(), plan.input.width, plan.input.height), [&] {
+                     auto read = build(file, plan, {1, plan.batch});
+                     if (plan.tune && computes_float32_on_x86(plan)) use_fast_silu(*read.model);
+                     adapt_ports(read, plan);
+                     return compiled(read.model);
+                   });
   }
 
   std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) override {
-    return guarded("cannot load a compiled model", [&] {
-      return std::make_unique<OpenVinoNetwork>(core_.import_model(saved, device_, properties(plan)));
-    });
+    return guarded(Fault::invalid_model, "cannot load a compiled model",
+                   [&] { return make_network(core_.import_model(saved, device_, properties(plan)), plan); });
   }
 
  private:
@@ -181,12 +158,12 @@ class OpenVinoBackend final : public Backend {
            (plan.full_precision || core_.get_property(device_, ov::hint::inference_precision) == ov::element::f32);
   }
 
-  ReadModel build(const fs::path& file, const Plan& plan) {
+  ReadModel build(const fs::path& file, const Plan& plan, const ov::Dimension& batch) {
     auto read = read_model(core_, file, plan.input);
     if (!plan.cut.empty()) cut_graph(read, plan.cut);
     if (plan.tune) fold_focus(*read.model);
     if (plan.tune && read.size != plan.input) resize_baked_maps(*read.model, read.size, plan.input);
-    read.resize(plan.input);
+    read.resize(plan.input, batch);
     return read;
   }
 

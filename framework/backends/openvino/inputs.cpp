@@ -9,14 +9,13 @@
 
 #include "framework/backends/openvino/nodes.hpp"
 #include "framework/backends/openvino/reader.hpp"
-#include "framework/support/error.hpp"
 
 namespace fovea::openvino {
 namespace {
 
 using namespace ov::op;  // NOLINT(google-build-using-namespace): for the namespaces of the versions
 
-// Puts an input of this shape in the place of the model's only one, which gets what `convert` makes of it.
+// Puts an input of this shape in the place of the model's first, which gets what `convert` makes of it.
 template <typename Convert>
 void replace_input(ov::Model& model, const ov::PartialShape& shape, const Convert& convert) {
   const auto old = model.get_parameters()[0];
@@ -29,17 +28,21 @@ void replace_input(ov::Model& model, const ov::PartialShape& shape, const Conver
   model.validate_nodes_and_infer_types();
 }
 
-// RT-DETR and its descendants scale their boxes to this width and height. The input's own leaves them in its pixels.
-void feed_target_size(ov::Model& model) {
-  const auto inputs = model.get_parameters();
-  for (size_t i = 0; i < inputs.size() && inputs.size() == 2; ++i) {
-    if (!inputs[i]->output(0).get_names().contains("orig_target_sizes")) continue;
-    const Value sides = node<v8::Gather>(node<v3::ShapeOf>(inputs[1 - i]), integers({3, 2}), integer(0));
-    const Value size =
-        node<v0::Convert>(node<v1::Reshape>(sides, integers({1, 2}), false), inputs[i]->get_element_type());
-    for (auto user : inputs[i]->output(0).get_target_inputs()) user.replace_source_output(size);
-    model.remove_parameter(inputs[i]);
-  }
+// The picture is the largest input with three channels, or else with one.
+void put_picture_first(ov::Model& model) {
+  const auto likeness = [](const std::shared_ptr<v0::Parameter>& input) {
+    const Shape shape = to_shape(input->get_partial_shape());
+    const auto has = [&](int channels) { return shape[shape.size() - 3] == channels || shape.back() == channels; };
+    const int kind = shape.size() == 4 ? (has(3) ? 3 : (has(1) ? 1 : 0)) : (shape.size() == 3 && has(3) ? 2 : 0);
+    double pixels = 1;
+    for (size_t axis = 1; axis < shape.size(); ++axis)
+      pixels *= shape[axis] < 0 ? largest_side : static_cast<double>(shape[axis]);
+    return std::pair(kind, pixels);
+  };
+  auto inputs = model.get_parameters();
+  inputs.erase(std::ranges::max_element(inputs, {}, likeness));
+  for (const auto& other : inputs) model.remove_parameter(other);
+  model.add_parameters(inputs);
 }
 
 Value mix_to_grey(const Value& rgb, int channel_axis) {
@@ -53,14 +56,10 @@ Value mix_to_grey(const Value& rgb, int channel_axis) {
 
 }  // namespace
 
-void adapt_inputs(ReadModel& read, const fs::path& file) {
+void adapt_inputs(ReadModel& read) {
   ov::Model& model = *read.model;
-  feed_target_size(model);
-  if (model.inputs().size() != 1) {
-    throw ConfigError("{} has {} inputs; Fovea feeds one, the picture, so export it without the others", file.string(),
-                      model.inputs().size());
-  }
-  auto shape = to_shape(model.input().get_partial_shape());
+  put_picture_first(model);
+  auto shape = to_shape(model.input(0).get_partial_shape());
   read.unbatched = shape.size() == 3 && (shape[0] == 3 || shape[2] == 3);
   if (read.unbatched) {
     shape.insert(shape.begin(), 1);

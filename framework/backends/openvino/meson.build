@@ -20,6 +20,7 @@ if openvino.found() and get_option('openvino').allowed()
     'fold_focus.cpp',
     'inputs.cpp',
     'join.cpp',
+    'network.cpp',
     'operators.cpp',
     'reader.cpp',
     'resize_baked_maps.cpp',

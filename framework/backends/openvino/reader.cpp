@@ -9,6 +9,7 @@
 
 #include <openvino/op/fake_quantize.hpp>
 #include <openvino/op/if.hpp>
+#include <span>
 #include "framework/config/yaml.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -151,36 +152,56 @@ std::string port_name(const ov::Output<const ov::Node>& port) {
   return best.ends_with(suffix) ? best : best + suffix;
 }
 
-void ReadModel::resize(Size wanted) {
-  const ov::PartialShape shape = channels_last ? ov::PartialShape{1, wanted.height, wanted.width, 3}
-                                               : ov::PartialShape{1, 3, wanted.height, wanted.width};
+void ReadModel::resize(Size wanted, const ov::Dimension& count) {
   size = wanted;
-  const auto& input = model->get_parameters()[0];
-  if (input->get_partial_shape() == shape) return;
-  input->set_partial_shape(shape);
-  model->validate_nodes_and_infer_types();
+  const ov::Dimension pictures = batch == 0 ? count : batch;
+  const ov::PartialShape planar{pictures, 3, wanted.height, wanted.width};
+  std::vector<ov::PartialShape> shapes{channels_last ? ov::PartialShape{pictures, wanted.height, wanted.width, 3}
+                                                     : planar};
+  // The free sides of the others follow the picture: the first is the batch, and two more are its height and width.
+  for (const Shape& stated : other_inputs) {
+    auto& shape = shapes.emplace_back(stated);
+    const bool like_picture = !stated.empty() && std::count(stated.begin() + 1, stated.end(), -1) == 2;
+    for (int axis = 0, side = 2; axis < std::ssize(stated); ++axis) {
+      if (stated[axis] < 0) shape[axis] = axis == 0 ? pictures : (like_picture ? planar[side++] : 1);
+    }
+  }
+  bool changed = false;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const auto& input = model->get_parameters()[i];
+    changed = changed || input->get_partial_shape() != shapes[i];
+    input->set_partial_shape(shapes[i]);
+  }
+  if (changed) model->validate_nodes_and_infer_types();
 }
 
-ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
+std::shared_ptr<ov::Model> read_as_is(ov::Core& core, const fs::path& file) {
   // Left to itself, Core offers a damaged file to every reader, and some of them print their complaints.
   const auto ending = lower_case(file.extension().string());
   const auto format = ending == ".xml" ? "ir" : ending.substr(1);
   if (!ov::frontend::FrontEndManager().load_by_framework(format)->supported(file.string())) {
-    throw ConfigError("cannot read {}: it is truncated, or is not a {} model", file.string(), ending);
+    throw ConfigError(Fault::invalid_model, "cannot read {}: it is truncated, or is not a {} model", file.string(),
+                      ending);
   }
   const auto mended = format == "onnx" ? mend_empty_constants(read_file(file, UINT32_MAX)) : "";
-  ReadModel read{mended.empty() ? core.read_model(file.string()) : core.read_model(mended, ov::Tensor())};
-  keep_slices(*read.model);
-  adapt_inputs(read, file);
-  const auto shape = to_shape(read.model->input().get_partial_shape());
-  const auto type = read.model->input().get_element_type();
+  auto model = mended.empty() ? core.read_model(file.string()) : core.read_model(mended, ov::Tensor());
+  keep_slices(*model);
+  return model;
+}
+
+ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
+  ReadModel read{read_as_is(core, file)};
+  if (read.model->inputs().empty()) throw ConfigError(Fault::invalid_model, "{} takes no input", file.string());
+  adapt_inputs(read);
+  const auto shape = to_shape(read.model->input(0).get_partial_shape());
+  const auto type = read.model->input(0).get_element_type();
   if (shape.size() != 4 || (shape[1] != 3 && shape[3] != 3) || !(type.is_real() || type == ov::element::u8)) {
     throw ConfigError("{} takes {} {}, not a float or uint8 picture with one or three channels", file.string(),
                       type.get_type_name(), shape_text(shape));
   }
-  if (shape[0] > 1) {
-    throw ConfigError("{} takes {} pictures at once; export it with a batch size of 1, or a free one", file.string(),
-                      shape[0]);
+  read.batch = static_cast<int>(std::max<std::int64_t>(shape[0], 0));
+  for (const auto& other : std::span(read.model->get_parameters()).subspan(1)) {
+    read.other_inputs.push_back(to_shape(other->get_partial_shape()));
   }
   read.channels_last = shape[1] != 3;
   const auto height = static_cast<int>(shape[read.channels_last ? 1 : 2]);
@@ -194,7 +215,8 @@ ReadModel read_model(ov::Core& core, const fs::path& file, Size size) {
 }
 
 Graph to_graph(const ReadModel& read, const fs::path& file) {
-  Graph graph{.input_size = read.size,
+  Graph graph{.batch = read.batch,
+              .input_size = read.size,
               .free_size = read.free_size,
               .unbatched = read.unbatched,
               .grey = read.grey,
@@ -211,9 +233,16 @@ Graph to_graph(const ReadModel& read, const fs::path& file) {
     graph.values.push_back(std::move(value));
   }
   const ov::Model& model = *read.model;
-  graph.input = {port_name(model.input()), numbers.at(read.model->input())};
+  const auto add_port = [&](const ov::Output<const ov::Node>& port, const ov::Output<ov::Node>& value) {
+    Shape& shape = graph.values[numbers.at(value)].shape;
+    if (read.batch > 1 && !shape.empty() && shape[0] == read.batch) shape[0] = 1;
+    return Graph::Port{port_name(port), numbers.at(value)};
+  };
+  graph.input = add_port(model.input(0), read.model->input(0));
+  for (size_t i = 1; i < model.inputs().size(); ++i)
+    graph.other_inputs.push_back(add_port(model.input(i), read.model->input(i)));
   for (size_t i = 0; i < model.get_output_size(); ++i) {
-    graph.outputs.push_back({port_name(model.output(i)), numbers.at(model.get_results()[i]->input_value(0))});
+    graph.outputs.push_back(add_port(model.output(i), model.get_results()[i]->input_value(0)));
   }
   return graph;
 }

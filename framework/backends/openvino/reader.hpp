@@ -12,16 +12,19 @@ struct ReadModel {
   ov::OutputVector values;  // numbered as in Graph::values
   bool channels_last = false;
   bool free_size = false;
-  bool unbatched = false;  // these two are as in Graph
+  bool unbatched = false;  // these two and `batch` are as in Graph
   bool grey = false;
   Size size;
 
-  // Gives the model one picture of this size as its input.
-  void resize(Size wanted);
+  int batch = 1;
+  std::vector<Shape> other_inputs;  // as the file has them
+
+  // Gives the model pictures of this size as its input. `count` is used if the file leaves the batch open.
+  void resize(Size wanted, const ov::Dimension& count = 1);
 };
 
-// Where it can, leaves the model with one input: a batch of pictures with three channels.
-void adapt_inputs(ReadModel& read, const fs::path& file);
+// Where it can, makes the model's first input a batch of pictures with three channels.
+void adapt_inputs(ReadModel& read);
 
 // An ONNX file in a form that OpenVINO reads rightly; empty if it needs no change.
 std::string mend_empty_constants(std::string_view onnx);
@@ -35,7 +38,9 @@ std::vector<std::shared_ptr<ov::Extension>> missing_operators();
 // OpenVINO removes a Slice before a GatherElements even if it cuts another axis, as in YOLO26's heads, and then fails.
 void keep_slices(ov::Model& model);
 
-// Reads a model that takes one colour picture. `size` is used if the file leaves the size open.
+std::shared_ptr<ov::Model> read_as_is(ov::Core& core, const fs::path& file);
+
+// Reads a model that takes a picture. `size` is used if the file leaves the size open.
 ReadModel read_model(ov::Core& core, const fs::path& file, Size size);
 
 Graph to_graph(const ReadModel& read, const fs::path& file);

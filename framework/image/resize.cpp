@@ -1,0 +1,110 @@
+#include "framework/image/resize.hpp"
+
+#include <algorithm>
+
+#include "framework/image/pixel_pool.hpp"
+#include "framework/image/resize_kernels.hpp"
+#include "framework/image/scaler.hpp"
+#include "framework/support/error.hpp"
+
+namespace fovea {
+namespace {
+
+void check_size(Size size) {
+  if (size.width < 1 || size.height < 1) throw ConfigError("a picture of {}x{} has no pixels", size.width, size.height);
+  check_frame_size(size.width, size.height);
+}
+
+// A result, while it is written.
+struct Canvas {
+  Canvas(const Image& source, Size size) : planar(is_i420(source)) {
+    check_size(size);
+    const std::ptrdiff_t pitch = std::ptrdiff_t{(size.width + row_alignment - 1) / row_alignment} * row_alignment;
+    const std::ptrdiff_t chroma_bytes = pitch * ((size.height + 1) / 2);
+    const auto pixels = borrow_pixels((pitch * size.height) + chroma_bytes);
+    planes = {pixels.get(), pixels.get() + (pitch * size.height),
+              pixels.get() + (pitch * size.height) + (chroma_bytes / 2)};
+    const Colour colour = resized_colour(source.colour);
+    image = planar ? i420_image({planes[0], planes[1], planes[2]}, size, pitch, pitch / 2, colour)
+                   : nv12_image(planes[0], planes[1], size, pitch, colour);
+    image.geometry = {size, source.geometry.orientation, source.geometry.pixel_aspect};
+    image.owner = pixels;
+  }
+
+  [[nodiscard]] std::uint8_t* row(int plane, int y) const {
+    return planes[plane] + (y * image.components[plane].row_stride);
+  }
+
+  bool planar;
+  std::array<std::uint8_t*, 3> planes{};
+  Image image;
+};
+
+// Y, U and V from the lines of a source's components.
+std::array<Mix, 3> yuv_mixes(const Colour& source) {
+  constexpr float unit = 1.0F / blend_unit;
+  if (source.space == Colour::Space::yuv) return {{{{unit, 0, 0}, 0}, {{0, unit, 0}, 0}, {{0, 0, unit}, 0}}};
+  const auto kr = static_cast<float>(full_bt601.kr);
+  const auto kb = static_cast<float>(full_bt601.kb);
+  const float kg = 1 - kr - kb;
+  const float chroma = unit * (source.full_range ? 0.5F : 0.5F * 224 / 219);
+  return {{{{unit * kr, unit * kg, unit * kb}, 0},
+           {{-chroma * kr / (1 - kb), -chroma * kg / (1 - kb), chroma}, 128},
+           {{chroma, -chroma * kg / (1 - kr), -chroma * kb / (1 - kr)}, 128}}};
+}
+
+}  // namespace
+
+Colour resized_colour(const Colour& source) {
+  const Colour& matrix = source.space == Colour::Space::yuv ? source : full_bt601;
+  return {Colour::Space::yuv, matrix.kr, matrix.kb, source.full_range};
+}
+
+Image scale(const Image& image, const Box& region, Size size) {
+  const Canvas canvas(image, size);
+  const auto [y, u, v] = yuv_mixes(image.colour);
+  const bool is_yuv = image.colour.space == Colour::Space::yuv;
+  const double step_x = double{region.width()} / size.width;
+  const double step_y = double{region.height()} / size.height;
+
+  Scaler luma(image, {size.width, region.left, step_x}, {size.height, region.top, step_y}, 0, is_yuv ? 0 : 2);
+  for (int row = 0; row < size.height; ++row)
+    mix_line(luma.scale(row), y, nullptr, padded(size.width), canvas.row(0, row));
+
+  const Size half{(size.width + 1) / 2, (size.height + 1) / 2};
+  Scaler chroma(image, {half.width, region.left, 2 * step_x}, {half.height, region.top, 2 * step_y}, is_yuv ? 1 : 0, 2);
+  for (int row = 0; row < half.height; ++row) {
+    const Lines lines = chroma.scale(row);
+    mix_line(lines, u, canvas.planar ? nullptr : &v, padded(half.width), canvas.row(1, row));
+    if (canvas.planar) mix_line(lines, v, nullptr, padded(half.width), canvas.row(2, row));
+  }
+  return canvas.image;
+}
+
+Size halved(Size size) {
+  return {size.width / 4 * 2, size.height / 4 * 2};
+}
+
+Image halve(const Image& image) {
+  const Size whole = image.geometry.stored;
+  if (!is_nv12(image) && !is_i420(image)) return halve(scale(image, Box::of(whole), whole));
+  const Size size = halved(whole);
+  const Canvas canvas(image, size);
+  for (int plane = 0; plane < (canvas.planar ? 3 : 2); ++plane) {
+    const Component& from = image.components[plane];
+    halve_plane({from.plane, from.row_stride}, from.step == 2, size_t{1} * (size.width >> from.shift_x) * from.step,
+                size.height >> from.shift_y, canvas.planes[plane], canvas.image.components[plane].row_stride);
+  }
+  return canvas.image;
+}
+
+Image resize(const Image& image, Size size) {
+  check_size(size);
+  const Size from = image.geometry.stored;
+  const Size next{std::max(size.width, (from.width + 1) / 2), std::max(size.height, (from.height + 1) / 2)};
+  const bool halves = from == Size{2 * next.width, 2 * next.height} && next == halved(from);
+  const Image step = halves ? halve(image) : scale(image, Box::of(from), next);
+  return next == size ? step : resize(step, size);
+}
+
+}  // namespace fovea

@@ -1,0 +1,177 @@
+#include "framework/runtime/run.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include <utility>
+#include "framework/model/engine.hpp"
+#include "framework/support/limits.hpp"
+#include "framework/tensor/convert.hpp"
+
+namespace fovea {
+
+// One start. It is done once it has ended or was cancelled, though the device may need longer to stop.
+class Run::Attempt final : public Task {
+ public:
+  Attempt(std::string name, Request& request, std::function<void()> on_done)
+      : name_(std::move(name)), request_(request), on_done_(std::move(on_done)) {}
+
+  [[nodiscard]] bool ready() const override { return true; }
+
+  void run(Others /*others*/) noexcept override {
+    if (const std::scoped_lock lock(mutex_); !(running_ = !done_)) return;
+    const std::vector<Tensor>* outputs = nullptr;
+    std::exception_ptr failure;
+    try {
+      outputs = &request_.run(1);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    std::unique_lock lock(mutex_);
+    running_ = false;
+    settle(lock, outputs, failure);
+  }
+
+  void cancel() {
+    std::unique_lock lock(mutex_);
+    if (running_) request_.cancel();
+    settle(lock, nullptr, std::make_exception_ptr(Error(Fault::cancelled, "the run of {} was cancelled", name_)));
+  }
+
+  [[nodiscard]] bool done() const {
+    const std::scoped_lock lock(mutex_);
+    return done_;
+  }
+
+  const std::vector<Tensor>& wait(std::optional<Seconds> timeout) {
+    constexpr Seconds for_ever = std::chrono::years(100);
+    std::unique_lock lock(mutex_);
+    const Seconds patience = std::min(timeout.value_or(for_ever), for_ever);
+    if (!settled_.wait_for(lock, patience, [&] { return done_; })) {
+      throw Error(Fault::timeout, "{} was not done after {:g} s", name_, patience.count());
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    return *outputs_;
+  }
+
+ private:
+  void settle(std::unique_lock<std::mutex>& lock, const std::vector<Tensor>* outputs,
+              const std::exception_ptr& failure) {
+    if (std::exchange(done_, true)) return;
+    outputs_ = outputs;
+    failure_ = failure;
+    lock.unlock();
+    settled_.notify_all();
+    if (on_done_) on_done_();
+  }
+
+  std::string name_;
+  Request& request_;
+  std::function<void()> on_done_;
+  mutable std::mutex mutex_;  // guards the rest
+  std::condition_variable settled_;
+  bool running_ = false;
+  bool done_ = false;
+  const std::vector<Tensor>* outputs_ = nullptr;
+  std::exception_ptr failure_;
+};
+
+struct Run::State {
+  std::shared_ptr<Request> request;
+  std::mutex mutex;  // guards attempt, for `cancel` and `done`
+  std::shared_ptr<Attempt> attempt;
+  std::optional<Scheduler::Lane> lane;  // last, since it waits for the device
+};
+
+Run::Run(Net net) : net_(std::move(net)), state_(std::make_unique<State>()) {
+  state_->request = net_.engine().borrow();
+  if (net_.engine().lent() > limits::runs_per_model) {
+    throw Error(Fault::too_many_runs, "{} has {} runs already; use one of them again", net_.name(),
+                limits::runs_per_model);
+  }
+}
+
+Run::~Run() {
+  cancel();
+}
+
+std::shared_ptr<Run::Attempt> Run::attempt() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->attempt;
+}
+
+const std::vector<Tensor>& Run::inputs() const {
+  finish_last();
+  return state_->request->inputs();
+}
+
+void Run::finish_last() const {
+  if (const auto last = attempt(); last && !last->done()) {
+    throw ConfigError("a run of {} is under way; wait for it or cancel it first", net_.name());
+  }
+  state_->lane.reset();
+}
+
+const Tensor& Run::idle_input(size_t input) const {
+  if (input < inputs().size()) return inputs()[input];
+  throw ConfigError("{} has no input {}; it has {}, counted from 0", net_.name(), input, inputs().size());
+}
+
+void Run::set(size_t input, const Tensor& tensor, std::endian order) {
+  convert(tensor, idle_input(input), order);
+}
+
+View Run::set(size_t input, const Image& image, const PictureOptions& options) {
+  const Tensor tensor = idle_input(input).in_layout(Layout::nchw);
+  if (tensor.layout != Layout::nchw || tensor.shape[1] != 3) {
+    throw ConfigError("the input {} is {}, not a picture with three channels", tensor.name, shape_text(tensor.shape));
+  }
+  if (options.slot < 0 || options.slot >= tensor.shape[0]) {
+    throw ConfigError("the input {} has no slot {}; it takes {}", tensor.name, options.slot, tensor.shape[0]);
+  }
+  const Box whole = Box::of(image.geometry.upright());
+  const Box region = options.region.value_or(whole).intersection(whole);
+  if (!region.has_area()) throw ConfigError("the region lies outside the {}x{} picture", whole.right, whole.bottom);
+  const Size size{static_cast<int>(tensor.shape[3]), static_cast<int>(tensor.shape[2])};
+  const View view = fit_view(image.geometry, region, size, options.fit, options.align, options.zoom);
+  sample(image, view, options.pixels, tensor.slot(options.slot));
+  return view;
+}
+
+void Run::start(const Placement& placement, std::function<void()> on_done) {
+  finish_last();
+  Scheduler::Lane& lane = state_->lane.emplace(net_.scheduler(), placement);
+  const auto next = std::make_shared<Attempt>(net_.name(), *state_->request, std::move(on_done));
+  {
+    const std::scoped_lock lock(state_->mutex);
+    state_->attempt = next;
+  }
+  lane.submit({next});
+}
+
+bool Run::done() const {
+  const auto last = attempt();
+  return last && last->done();
+}
+
+const std::vector<Tensor>& Run::wait(std::optional<Seconds> timeout) {
+  const auto last = attempt();
+  if (!last) throw ConfigError("no run of {} was started", net_.name());
+  return last->wait(timeout);
+}
+
+void Run::cancel() {
+  if (const auto last = attempt()) last->cancel();
+}
+
+const std::vector<Tensor>& Run::run(const Placement& placement, std::optional<Seconds> timeout) {
+  start(placement);
+  try {
+    return wait(timeout);
+  } catch (const Error&) {
+    cancel();
+    throw;
+  }
+}
+
+}  // namespace fovea

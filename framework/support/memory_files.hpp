@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "framework/support/files.hpp"
+
+namespace fovea {
+
+// Files for libraries that want a path, whose bytes never reach a disk. They lie side by side until this ends.
+class MemoryFiles {
+ public:
+  MemoryFiles() = default;
+  ~MemoryFiles();
+  MemoryFiles(const MemoryFiles&) = delete;
+  MemoryFiles& operator=(const MemoryFiles&) = delete;
+
+  // Only the last part of `name` is used.
+  fs::path add(const fs::path& name, std::string_view bytes);
+
+ private:
+  ScratchFolder links_;
+  std::vector<int> descriptors_;
+};
+
+}  // namespace fovea
