@@ -14,7 +14,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <bool pairs>
-HWY_INLINE void halve_row(const std::uint8_t* upper, const std::uint8_t* lower, size_t count, std::uint8_t* out) {
+HWY_INLINE void halve_row(const std::uint8_t* upper, std::ptrdiff_t pitch, size_t count, std::uint8_t* out) {
+  const std::uint8_t* lower = upper + pitch;
   size_t done = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::CappedTag<std::uint8_t, row_alignment> d;
@@ -23,6 +24,7 @@ HWY_INLINE void halve_row(const std::uint8_t* upper, const std::uint8_t* lower, 
   const auto neighbours = hn::Dup128VecFromValues(d, 0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15);
   const size_t lanes = hn::Lanes(d);
   const auto sums = [&](const std::uint8_t* from) HWY_ATTR {
+    __builtin_prefetch(from + (2 * pitch));  // the processor loses the thread at each jump to the next two rows
     const auto bytes = hn::LoadU(d, from);
     return hn::SatWidenMulPairwiseAdd(words, pairs ? hn::TableLookupBytes(bytes, neighbours) : bytes, ones);
   };
@@ -45,8 +47,7 @@ HWY_INLINE void halve_row(const std::uint8_t* upper, const std::uint8_t* lower, 
 
 void halve(PlaneRows from, bool pairs, size_t count, int rows, std::uint8_t* to, std::ptrdiff_t pitch) {
   for (const std::uint8_t* upper = from.first; rows > 0; --rows, upper += 2 * from.pitch, to += pitch) {
-    pairs ? halve_row<true>(upper, upper + from.pitch, count, to)
-          : halve_row<false>(upper, upper + from.pitch, count, to);
+    pairs ? halve_row<true>(upper, from.pitch, count, to) : halve_row<false>(upper, from.pitch, count, to);
   }
 }
 

@@ -20,5 +20,7 @@ inline constexpr size_t requests_per_core = 4;
 inline constexpr size_t runs_per_model = 256;
 // Memory of pyramid levels that is kept for the next frames. What was used longest ago is freed.
 inline constexpr size_t idle_level_bytes = size_t{64} << 20U;
+// The weights of a model, times the cores of a CPU, up to which each core has its own copy. Beyond it they share one.
+inline constexpr size_t copied_weight_bytes = size_t{64} << 20U;
 
 }  // namespace fovea::limits

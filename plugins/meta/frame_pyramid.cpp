@@ -12,9 +12,12 @@ std::vector<const GstMemory*> memories_of(GstBuffer* buffer) {
   return memories;
 }
 
-// The same memory in a buffer of its own, since a meta that held its buffer would keep it for ever.
+// The same memory in a buffer of its own, since a meta that held its buffer would keep it for ever. A copy would
+// not do: that of a pooled buffer holds its original.
 Ref<GstBuffer> same_pixels(GstBuffer* buffer) {
-  Ref<GstBuffer> other(gst_buffer_copy_region(buffer, GST_BUFFER_COPY_MEMORY, 0, gst_buffer_get_size(buffer)));
+  Ref<GstBuffer> other(gst_buffer_new());
+  for (guint i = 0; i < gst_buffer_n_memory(buffer); ++i)
+    gst_buffer_append_memory(other.get(), gst_buffer_get_memory(buffer, i));
   if (GstVideoMeta* layout = gst_buffer_get_video_meta(buffer)) {
     gst_buffer_add_video_meta_full(other.get(), layout->flags, layout->format, layout->width, layout->height,
                                    layout->n_planes, &layout->offset[0], &layout->stride[0]);

@@ -1,5 +1,6 @@
 #include <gst/analytics/analytics.h>
 
+#include <set>
 #include "plugins/meta/metas.hpp"
 #include "tests/support/elements.hpp"
 
@@ -34,6 +35,26 @@ TEST(PyramidElement, LeavesThePixelsAndIsSharedByCopiesAndModels) {
   second.set_size(size);
   gst_harness_push(second, gst_buffer_ref(frame.get()));  // as a tee does
   EXPECT_EQ(find_meta<PyramidMeta>(second.pull().get())->pyramid, find_meta<PyramidMeta>(frame.get())->pyramid);
+}
+
+TEST(PyramidElement, LetsAPoolUseItsMemoryAgain) {
+  const std::unique_ptr<GstBufferPool, decltype(&gst_object_unref)> pool(gst_buffer_pool_new(), gst_object_unref);
+  GstStructure* config = gst_buffer_pool_get_config(pool.get());
+  gst_buffer_pool_config_set_params(config, nullptr, 3 * size.width * size.height, 0, 0);
+  gst_buffer_pool_set_config(pool.get(), config);
+  gst_buffer_pool_set_active(pool.get(), TRUE);
+  const Harness harness("foveapyramid");
+  harness.set_size(size);
+  std::set<const GstMemory*> memories;
+  for (int i = 0; i < 5; ++i) {
+    GstBuffer* pooled = nullptr;
+    ASSERT_EQ(gst_buffer_pool_acquire_buffer(pool.get(), &pooled, nullptr), GST_FLOW_OK);
+    memories.insert(gst_buffer_peek_memory(pooled, 0));
+    gst_harness_push(harness, pooled);
+    const std::weak_ptr pyramid = find_meta<PyramidMeta>(harness.pull().get())->pyramid;
+    ASSERT_TRUE(pyramid.expired());
+  }
+  EXPECT_EQ(memories.size(), 1);
 }
 
 TEST(PyramidElement, IsMadeAnewAfterDrawingOrScaling) {

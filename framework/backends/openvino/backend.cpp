@@ -6,10 +6,13 @@
 #include <openvino/core/version.hpp>
 #include <openvino/op/result.hpp>
 
+#include <future>
+#include <openvino/op/constant.hpp>
 #include "framework/backends/openvino/network.hpp"
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/limits.hpp"
 #include "framework/support/system.hpp"
 #include "framework/support/text.hpp"
 
@@ -78,6 +81,14 @@ std::shared_ptr<ov::Model> with_shapes(const std::shared_ptr<ov::Model>& model,
   return ports.build();
 }
 
+size_t weight_bytes(const ov::Model& model) {
+  size_t bytes = 0;
+  for (const auto& node : model.get_ops()) {
+    if (const auto* constant = ov::as_type<const ov::op::v0::Constant>(node.get())) bytes += constant->get_byte_size();
+  }
+  return bytes;
+}
+
 std::string unreadable(const fs::path& file) {
   return fmt::format("cannot read {} (if it is whole, export it again with standard operators, such as ONNX opset 17)",
                      file.string());
@@ -130,7 +141,13 @@ class OpenVinoBackend final : public Backend {
 
   std::unique_ptr<Network> compile(const fs::path& file, const Plan& plan) override {
     const auto compiled = [&](const std::shared_ptr<ov::Model>& model) {
-      return make_network(core_.compile_model(model, device_, properties(plan)), plan);
+      std::mutex cloning;
+      return build_network(plan, weight_bytes(*model), [&](const ov::AnyMap& properties) {
+        std::unique_lock lock(cloning);
+        const auto own = model->clone();
+        lock.unlock();
+        return core_.compile_model(own, device_, properties);
+      });
     };
     if (plan.as_is) {
       return guarded<ConfigError>(Fault::invalid_model, unreadable(file),
@@ -146,8 +163,13 @@ class OpenVinoBackend final : public Backend {
   }
 
   std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) override {
-    return guarded(Fault::invalid_model, "cannot load a compiled model",
-                   [&] { return make_network(core_.import_model(saved, device_, properties(plan)), plan); });
+    return guarded(Fault::invalid_model, "cannot load a compiled model", [&] {
+      ov::Tensor bytes(ov::element::u8, {static_cast<size_t>(saved.seekg(0, std::ios::end).tellg())});
+      saved.seekg(0).read(static_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.get_size()));
+      return build_network(plan, bytes.get_size(), [&](const ov::AnyMap& properties) {
+        return core_.import_model(bytes, device_, properties);
+      });
+    });
   }
 
  private:
@@ -167,12 +189,25 @@ class OpenVinoBackend final : public Backend {
     return read;
   }
 
-  [[nodiscard]] ov::AnyMap properties(const Plan& plan) const {
+  // A model with several streams hands each run to a thread of its own, which the kernel often puts on a busy core
+  // while the caller's goes idle. One with a single stream runs on the caller's thread, so if its weights are small
+  // each core gets a copy.
+  template <typename Make>
+  std::unique_ptr<Network> build_network(const Plan& plan, size_t weights, const Make& make) const {
+    const int count = is_cpu() && weights * concurrency() <= limits::copied_weight_bytes ? concurrency() : 1;
+    std::vector<std::future<ov::CompiledModel>> made(count);
+    for (auto& copy : made) copy = std::async(std::launch::async, make, properties(plan, concurrency() / count));
+    std::vector<ov::CompiledModel> copies(count);
+    std::ranges::transform(made, copies.begin(), [](auto& copy) { return copy.get(); });
+    return make_network(std::move(copies), concurrency(), plan);
+  }
+
+  [[nodiscard]] ov::AnyMap properties(const Plan& plan, int streams) const {
     ov::AnyMap properties;
     if (is_cpu()) {
       // The threads are not pinned, because they share the cores with decoding.
-      properties = {ov::num_streams(concurrency()), ov::inference_num_threads(concurrency()),
-                    ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)};
+      properties = {ov::num_streams(streams), ov::inference_num_threads(streams), ov::hint::enable_cpu_pinning(false),
+                    ov::hint::enable_hyper_threading(true)};
     }
     if (plan.full_precision) properties.insert(ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY));
     return properties;

@@ -24,6 +24,7 @@ if openvino.found() and get_option('openvino').allowed()
     'operators.cpp',
     'reader.cpp',
     'resize_baked_maps.cpp',
+    'runners.cpp',
     'silu_kernel.cpp',
     dependencies: [fovea, highway, openvino, yaml],
     install: true,

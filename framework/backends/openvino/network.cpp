@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "framework/backends/openvino/reader.hpp"
+#include "framework/backends/openvino/runners.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea::openvino {
@@ -29,57 +30,93 @@ Tensor to_output(const std::string& name, ov::element::Type type, Shape shape, v
 
 class OpenVinoRequest final : public Request {
  public:
-  OpenVinoRequest(ov::CompiledModel& model, bool as_is) : request_(model.create_infer_request()) {
+  OpenVinoRequest(const ov::CompiledModel& model, Runners& runners, bool as_is) : runners_(runners) {
     for (const auto& port : model.inputs()) {
       const ov::Shape sides = port.get_partial_shape().get_max_shape();
-      const bool free_batch = port.get_partial_shape().is_dynamic();
-      ov::Tensor memory = free_batch ? ov::Tensor(port.get_element_type(), sides) : request_.get_tensor(port);
+      ov::Tensor memory(port.get_element_type(), sides);
       std::memset(memory.data(), 0, memory.get_byte_size());  // a fixed batch also runs its empty slots
-      if (free_batch) batches_.emplace_back(port, memory);
+      input_memory_.push_back({port_name(port), memory, port.get_partial_shape().is_dynamic()});
       const Shape shape(sides.begin(), sides.end());
       const Tensor tensor = dense_tensor(port_name(port), to_type(port.get_element_type()), shape, memory.data());
       const bool is_picture = inputs_.empty() && !as_is;
       inputs_.push_back(is_picture ? tensor.with_layout(Layout::nhwc).in_layout(Layout::nchw)
                                    : tensor.with_layout(likely_layout(shape)));
     }
-    for (const auto& port : model.outputs()) names_.push_back(port_name(port));
+    for (const auto& port : model.outputs()) {
+      const bool free = port.get_partial_shape().is_dynamic();
+      output_memory_.push_back(
+          {port_name(port), {port.get_element_type(), free ? ov::Shape{0} : port.get_shape()}, free});
+    }
   }
 
   [[nodiscard]] const std::vector<Tensor>& inputs() const override { return inputs_; }
 
   const std::vector<Tensor>& run(int count) override {
-    guarded(Fault::failed, "the model failed", [&] {
-      for (auto& [port, memory] : batches_) {
-        ov::Shape sides = memory.get_shape();
-        sides[0] = count;
-        request_.set_tensor(port, ov::Tensor(memory.get_element_type(), sides, memory.data()));
-      }
-      request_.infer();
-    });
-    outputs_.clear();  // outputs of free size may move
-    for (size_t i = 0; i < names_.size(); ++i) {
-      ov::Tensor output = request_.get_output_tensor(i);
-      const auto& sides = output.get_shape();
-      outputs_.push_back(to_output(names_[i], output.get_element_type(), {sides.begin(), sides.end()}, output.data()));
+    const auto runner = runners_.borrow();
+    set_running(runner.get());
+    const std::shared_ptr<void> until_done(nullptr, [this](void* /*nothing*/) { set_running(nullptr); });
+    guarded(Fault::failed, "the model failed", [&] { infer(*runner, count); });
+    outputs_.clear();
+    for (auto& [name, memory, free] : output_memory_) {
+      const auto& sides = memory.get_shape();
+      outputs_.push_back(to_output(name, memory.get_element_type(), {sides.begin(), sides.end()}, memory.data()));
     }
     return outputs_;
   }
 
-  void cancel() override { request_.cancel(); }
+  void cancel() override {
+    const std::scoped_lock lock(mutex_);
+    if (running_ != nullptr) running_->cancel();
+  }
 
  private:
-  ov::InferRequest request_;
-  std::vector<std::pair<ov::Output<const ov::Node>, ov::Tensor>> batches_;  // the inputs whose first axis is free
+  struct Memory {
+    std::string name;
+    ov::Tensor tensor;
+    bool free;  // the batch of an input, or any side of an output
+  };
+
+  void set_running(ov::InferRequest* runner) {
+    const std::scoped_lock lock(mutex_);
+    running_ = runner;
+  }
+
+  // The device writes outputs of fixed size in place.
+  void infer(ov::InferRequest& runner, int count) {
+    for (size_t i = 0; auto& [name, memory, free] : input_memory_) {
+      ov::Shape sides = memory.get_shape();
+      if (free) sides[0] = count;
+      runner.set_input_tensor(i++, free ? ov::Tensor(memory.get_element_type(), sides, memory.data()) : memory);
+    }
+    for (size_t i = 0; i < output_memory_.size(); ++i) {
+      if (!output_memory_[i].free) runner.set_output_tensor(i, output_memory_[i].tensor);
+    }
+    runner.infer();
+    for (size_t i = 0; i < output_memory_.size(); ++i) {
+      if (!output_memory_[i].free) continue;
+      const ov::Tensor made = runner.get_output_tensor(i);
+      output_memory_[i].tensor.set_shape(made.get_shape());
+      if (made.get_size() > 0) made.copy_to(output_memory_[i].tensor);
+    }
+  }
+
+  Runners& runners_;
+  std::vector<Memory> input_memory_;
+  std::vector<Memory> output_memory_;
   std::vector<Tensor> inputs_;
-  std::vector<std::string> names_;
   std::vector<Tensor> outputs_;
+  std::mutex mutex_;  // guards running_
+  ov::InferRequest* running_ = nullptr;
 };
 
 class OpenVinoNetwork final : public Network {
  public:
-  OpenVinoNetwork(const ov::CompiledModel& model, bool as_is) : model_(model), as_is_(as_is) {}
+  OpenVinoNetwork(std::vector<ov::CompiledModel> copies, int concurrency, bool as_is)
+      : model_(copies[0]), runners_(copies, concurrency), as_is_(as_is) {}
 
-  std::unique_ptr<Request> create_request() override { return std::make_unique<OpenVinoRequest>(model_, as_is_); }
+  std::unique_ptr<Request> create_request() override {
+    return std::make_unique<OpenVinoRequest>(model_, runners_, as_is_);
+  }
   void save(std::ostream& out) override { model_.export_model(out); }
 
   [[nodiscard]] std::vector<Tensor> outputs() const override {
@@ -98,13 +135,14 @@ class OpenVinoNetwork final : public Network {
 
  private:
   ov::CompiledModel model_;
+  Runners runners_;
   bool as_is_;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> make_network(const ov::CompiledModel& model, const Plan& plan) {
-  return std::make_unique<OpenVinoNetwork>(model, plan.as_is);
+std::unique_ptr<Network> make_network(std::vector<ov::CompiledModel> copies, int concurrency, const Plan& plan) {
+  return std::make_unique<OpenVinoNetwork>(std::move(copies), concurrency, plan.as_is);
 }
 
 std::string gist(const char* message) {

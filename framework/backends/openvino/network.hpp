@@ -11,8 +11,9 @@ namespace fovea::openvino {
 // Marks an output that is stored channels last, as convolutions make it. The name survives saving.
 inline constexpr std::string_view channels_last_mark = "#nhwc";
 
-// Unless the plan is `as_is`, the model takes its picture channels last.
-std::unique_ptr<Network> make_network(const ov::CompiledModel& model, const Plan& plan);
+// From copies of one model, which take `concurrency` runs at once between them. Unless the plan is `as_is`, the model
+// takes its picture channels last.
+std::unique_ptr<Network> make_network(std::vector<ov::CompiledModel> copies, int concurrency, const Plan& plan);
 
 // OpenVINO's messages run over many lines, most of which say where in its source they passed.
 std::string gist(const char* message);
