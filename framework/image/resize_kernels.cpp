@@ -23,8 +23,9 @@ HWY_INLINE void halve_row(const std::uint8_t* upper, std::ptrdiff_t pitch, size_
   const auto ones = hn::Set(hn::RebindToSigned<decltype(d)>(), 1);
   const auto neighbours = hn::Dup128VecFromValues(d, 0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15);
   const size_t lanes = hn::Lanes(d);
+  constexpr size_t cache_line = 64;
+  constexpr size_t ahead = 12'000;  // bytes
   const auto sums = [&](const std::uint8_t* from) HWY_ATTR {
-    __builtin_prefetch(from + (2 * pitch));  // the processor loses the thread at each jump to the next two rows
     const auto bytes = hn::LoadU(d, from);
     return hn::SatWidenMulPairwiseAdd(words, pairs ? hn::TableLookupBytes(bytes, neighbours) : bytes, ones);
   };
@@ -34,6 +35,8 @@ HWY_INLINE void halve_row(const std::uint8_t* upper, std::ptrdiff_t pitch, size_
   // The last vector overlaps the one before it.
   while (count >= lanes && done < count) {
     const size_t at = HWY_MIN(done, count - lanes);
+    // Memory is nearly twice as fast when it is asked for in order, and not two rows side by side.
+    for (size_t line = 0; line < 4 * lanes; line += cache_line) __builtin_prefetch(upper + ahead + (4 * at) + line);
     hn::StoreU(hn::OrderedDemote2To(d, means(2 * at), means((2 * at) + lanes)), d, out + at);
     done = at + lanes;
   }

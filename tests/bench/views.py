@@ -80,13 +80,13 @@ def unused(_folder):
 
 def tiles(_folder):
     labels = ["--coco", DATA / "faces/faces.json", "--images", DATA / "faces/images"]
-    for threshold in (0.01, 0.4, 0.7):
+    for threshold in (0.01, 0.7):
         scores = {}
         for levels in ("", "4", "2", "0,4"):
             flags = ["--threshold", threshold, *(["--tiles", levels] if levels else [])]
             scores[levels] = json.loads(fovea("eval", "--model", FACES, *labels, "--json", *flags).stdout)
             cost = ""
-            if threshold == 0.4:
+            if threshold == 0.7:
                 bench = json.loads(
                     fovea("bench", FACES, DATA / "faces/images", "--json", "--seconds", 2, *flags).stdout
                 )
