@@ -56,12 +56,12 @@ class PyramidElement final : public Element {
  private:
   GstFlowReturn receive_frame(Ref<GstBuffer> frame) {
     if (stream_.info().width == 0) return GST_FLOW_NOT_NEGOTIATED;
-    const auto pyramid = share_pyramid(frame.get(), stream_, &plan_);
+    const auto pyramid = share_pyramid(frame.get(), stream_, plan_ == PyramidPlan() ? nullptr : &plan_);
     if (level_ == 0) return gst_pad_push(src_, frame.release());
 
     const LevelShape shape = pyramid->shape(level_);
-    // A tag can turn the frame, and with it the level's region, after the caps.
-    if (shape.geometry.stored != Size{sent_.width, sent_.height}) send_caps();
+    // The caps did not know of a tag that turns the frame, or of the regions of a foveapyramid upstream.
+    if (shape.geometry.stored != Size{sent_.width, sent_.height}) send_caps(shape);
     Ref<GstBuffer> level = copy_image(pyramid->level(level_), sent_);
     gst_buffer_copy_into(level.get(), frame.get(), GST_BUFFER_COPY_FLAGS, 0, -1);
     gst_buffer_copy_into(level.get(), frame.get(), GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
@@ -76,13 +76,14 @@ class PyramidElement final : public Element {
 
   bool receive_event(Ref<GstEvent> event) {
     if (has_flag(event.get(), GST_EVENT_TYPE_SERIALIZED)) stream_.follow(event.get());
-    if (level_ != 0 && GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) return send_caps();
+    if (level_ != 0 && GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS)
+      return send_caps(plan_.shape(stream_.geometry(), level_));
     return gst_pad_push_event(src_, event.release());
   }
 
-  bool send_caps() {
+  bool send_caps(const LevelShape& shape) {
     const GstVideoInfo& frames = stream_.info();
-    const LevelShape shape = plan_.shape(stream_.geometry(), level_);
+
     if (shape.empty())
       throw ConfigError("level {} of a {}x{} frame has no pixels", level_, frames.width, frames.height);
     Image level = describe_image(frames, shape.geometry);
@@ -92,7 +93,13 @@ class PyramidElement final : public Element {
     sent_.fps_d = frames.fps_d;
     sent_.par_n = frames.par_n;
     sent_.par_d = frames.par_d;
-    return gst_pad_push_event(src_, gst_event_new_caps(Ref<GstCaps>(gst_video_info_to_caps(&sent_)).get()));
+    const Ref<GstCaps> caps(gst_video_info_to_caps(&sent_));
+    if (gst_pad_is_linked(src_) && !GST_PAD_IS_FLUSHING(src_) && !gst_pad_peer_query_accept_caps(src_, caps.get())) {
+      throw ConfigError(
+          "level {} is {}x{} {}, which the next element does not take; put videoconvertscale between them", level_,
+          sent_.width, sent_.height, sent_.finfo->name);
+    }
+    return gst_pad_push_event(src_, gst_event_new_caps(caps.get()));
   }
 
   // With a level, the two sides have nothing to agree on.

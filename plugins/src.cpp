@@ -88,6 +88,8 @@ class Src final : public Element {
     if (GST_MESSAGE_TYPE(message.get()) != GST_MESSAGE_ERROR) return message;
     if (failed_.exchange(true)) return nullptr;
     const auto error = error_of(message.get());
+    if (video_ && is_dump(path_) && stream_.frames() == 0)
+      return error_message(Error("{}: a raw dump needs `feedback`", path_.string()));
     return error_message(Error("{}: {}", path_.string(), video_ ? video_->explain(*error) : error->message));
   }
 

@@ -89,7 +89,8 @@ const Keys& filter_keys() {
       {"iou", Kind::number, "0.45", "Of two boxes of one class that overlap more than this, the weaker is dropped", 0,
        1},
       {"classes", Kind::list, "", "The classes to keep, by label or number; all if not set"},
-      {"max_objects", Kind::integer, "1000", "The most objects to keep in a frame, best first", 1, 100'000},
+      {"max_objects", Kind::integer, "1000", "The most objects to keep in a frame or in a parent, best first", 1,
+       100'000},
       {"top_k", Kind::integer, "5", "The most classes to keep of a classifier, best first", 1, 100'000},
       {"model_name", Kind::text, "", "The model's name in results; that of its file if not set"},
   };

@@ -44,6 +44,10 @@ std::vector<Box> to_regions(const std::vector<float>& numbers) {
   std::vector<Box> regions;
   for (size_t i = 0; i < numbers.size(); i += 4) {
     const Box& box = regions.emplace_back(Box{numbers[i], numbers[i + 1], numbers[i + 2], numbers[i + 3]});
+    if (box.has_area() && std::max(box.right, box.bottom) > 1 && std::min(box.width(), box.height()) < 2) {
+      throw ConfigError("[{}, {}, {}, {}] is under 2 pixels wide or high; fractions lie within 0 and 1", box.left,
+                        box.top, box.right, box.bottom);
+    }
     if (box.has_area()) continue;
     throw ConfigError("[{}, {}, {}, {}] is empty; a region is left, top, right and bottom", box.left, box.top,
                       box.right, box.bottom);

@@ -4,6 +4,11 @@
 namespace fovea {
 namespace {
 
+void check_pitch(std::ptrdiff_t pitch, std::int64_t row_bytes) {
+  if (std::abs(pitch) < row_bytes)
+    throw ConfigError("a pitch of {} is less than the {} bytes of a row", pitch, row_bytes);
+}
+
 bool is_yuv420(const Image& image, int chroma_step) {
   const auto is = [](const Component& c, int offset, int step, int shift) {
     return c.offset == offset && c.step == step && c.depth == 8 && c.shift_x == shift && c.shift_y == shift;
@@ -16,6 +21,7 @@ bool is_yuv420(const Image& image, int chroma_step) {
 }  // namespace
 
 Image bgr_image(const std::uint8_t* pixels, Size size, std::ptrdiff_t row_stride) {
+  check_pitch(row_stride, std::int64_t{3} * size.width);
   Image image{.geometry = {.stored = size}};
   for (int c = 0; c < 3; ++c) {
     image.components[c] = {.plane = pixels, .row_stride = row_stride, .offset = 2 - c, .step = 3};
@@ -24,6 +30,7 @@ Image bgr_image(const std::uint8_t* pixels, Size size, std::ptrdiff_t row_stride
 }
 
 Image nv12_image(const std::uint8_t* luma, const std::uint8_t* chroma, Size size, std::ptrdiff_t pitch, Colour colour) {
+  check_pitch(pitch, size.width);
   return {{size}, colour, {{{luma, pitch}, {chroma, pitch, 0, 2, 8, 1, 1}, {chroma, pitch, 1, 2, 8, 1, 1}}}};
 }
 
@@ -45,6 +52,8 @@ Image nv12_image(std::string_view bytes, Size size, Colour colour) {
 
 Image i420_image(const std::array<const std::uint8_t*, 3>& planes, Size size, std::ptrdiff_t luma_pitch,
                  std::ptrdiff_t chroma_pitch, Colour colour) {
+  check_pitch(luma_pitch, size.width);
+  check_pitch(chroma_pitch, (size.width + 1) / 2);
   return {
       {size},
       colour,

@@ -20,10 +20,6 @@ bool ends_in(const fs::path& path, std::initializer_list<const char*> endings) {
   return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
 }
 
-bool is_dump(const fs::path& path) {
-  return ends_in(path, {".nv12", ".yuv", ".raw", ".bin"});
-}
-
 std::optional<Size> size_in(const std::string& text) {
   static const std::regex pattern(R"((?:^|\D)(\d{1,5})[xX](\d{1,5})(?!\d))");
   std::smatch match;
@@ -53,6 +49,10 @@ std::string unquoted(std::string_view text) {
 
 }  // namespace
 
+bool is_dump(const fs::path& path) {
+  return ends_in(path, {".nv12", ".yuv", ".raw", ".bin"});
+}
+
 Playlist Playlist::of_stills(const fs::path& path, const std::vector<std::string>& files) {
   Playlist stills;
   const auto add_still = [&](const fs::path& file, const fs::path& name) {
@@ -65,6 +65,8 @@ Playlist Playlist::of_stills(const fs::path& path, const std::vector<std::string
   } else {
     for (const auto& name : files) add_still(path / name, (path / name).lexically_relative(path));
   }
+  if (stills.frames_ == 0 && !list_files(path, is_dump).empty())
+    throw ConfigError("{} holds raw dumps, which need `feedback`", path.string());
   if (stills.frames_ == 0)
     throw ConfigError("{}: the folder holds no JPEG, PNG, BMP, WebP or TIFF files", path.string());
   return stills;
@@ -98,7 +100,12 @@ void Playlist::add(const fs::path& path, const std::string& name, std::optional<
     throw ConfigError("{} is not a still, a raw NV12 dump (.nv12, .yuv, .raw, .bin) or a list (.txt, .list, .lst)",
                       path.string());
   }
-  if (!size) size = size_in(path.filename());
+  const auto named = size_in(path.filename());
+  if (size && named && size != named) {
+    throw ConfigError("{} has {} bytes and its name says {}x{}, but its size is given as {}x{}", path.string(),
+                      fs::file_size(path), named->width, named->height, size->width, size->height);
+  }
+  if (!size) size = named;
   if (!size) throw ConfigError("{}: set `size`, or put the size in its name, as in gate_1920x1080.nv12", path.string());
   entries_.push_back({path, name, size, frames_});
   frames_ += count_frames(path, *size);

@@ -9,6 +9,9 @@
 
 namespace fovea {
 
+// Whether the name ends like that of a raw dump.
+bool is_dump(const fs::path& path);
+
 // Stills and raw NV12 dumps, as frames in a row.
 class Playlist {
  public:
@@ -23,7 +26,8 @@ class Playlist {
   static Playlist of_stills(const fs::path& path, const std::vector<std::string>& files);
 
   // The same with dumps too, or a list of paths with one on each line. A dump's size is the one after its path in the
-  // list, or `size`, or the WIDTHxHEIGHT in its name. Throws ConfigError unless it holds whole frames of that size.
+  // list, or `size`, or the WIDTHxHEIGHT in its name. Throws ConfigError unless it holds whole frames of that size,
+  // or if the name has another.
   static Playlist replay(const fs::path& path, const std::vector<std::string>& files, std::optional<Size> size);
 
   [[nodiscard]] std::int64_t frames() const { return frames_; }

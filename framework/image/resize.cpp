@@ -18,6 +18,7 @@ void check_size(Size size) {
 // A result, while it is written.
 struct Canvas {
   Canvas(const Image& source, Size size) : planar(is_i420(source)) {
+    check_size(source.geometry.stored);
     check_size(size);
     const std::ptrdiff_t pitch = std::ptrdiff_t{(size.width + row_alignment - 1) / row_alignment} * row_alignment;
     const std::ptrdiff_t chroma_bytes = pitch * ((size.height + 1) / 2);

@@ -18,6 +18,11 @@ namespace {
 constexpr size_t most_files = 256;
 constexpr size_t block_bytes = 1 << 16;
 
+bool holds_weights(const fs::path& file, const fs::path& model) {
+  return file == fs::path(model).replace_extension(".bin") || file == model.string() + ".data" ||
+         file == model.string() + "_data";
+}
+
 class Reader {
  public:
   explicit Reader(fs::path path) : path_(std::move(path)) {
@@ -27,7 +32,7 @@ class Reader {
     check(archive_read_open_filename(archive_.get(), path_.c_str(), block_bytes));
   }
 
-  // Moves to the next plain file, and gives its name without its folders. Empty at the end.
+  // Moves to the next plain file, and gives its path. Empty at the end.
   fs::path next() {
     for (archive_entry* entry = nullptr; check(archive_read_next_header(archive_.get(), &entry)) != ARCHIVE_EOF;) {
       const char* name = archive_entry_pathname(entry);
@@ -35,7 +40,8 @@ class Reader {
       if (name == nullptr || archive_entry_filetype(entry) != AE_IFREG) continue;
       count(archive_entry_size(entry), stated_);
       // macOS adds hidden twins.
-      if (auto file = fs::path(name).filename(); !file.empty() && !file.string().starts_with('.')) return file;
+      auto file = fs::path(name).lexically_normal().relative_path();
+      if (file.has_filename() && !file.filename().string().starts_with('.')) return file;
     }
     return {};
   }
@@ -84,29 +90,47 @@ bool is_archive(const fs::path& file) {
 }
 
 std::vector<fs::path> unpack_models(const fs::path& archive, MemoryFiles& files, const std::string& wanted) {
-  Reader reader(archive);
-  std::set<fs::path> seen;
   std::vector<std::string> names;
-  std::vector<fs::path> models;
-  for (fs::path name; !(name = reader.next()).empty();) {
-    const bool holds_weights = name.extension() == ".bin";  // of the .xml of its name
-    if (!holds_weights && !is_model(name)) continue;
-    if (!holds_weights) names.push_back(name.stem());
-    if (!wanted.empty() && name.stem() != (is_model(wanted) ? fs::path(wanted).stem() : fs::path(wanted))) continue;
-    if (!holds_weights && is_model(wanted) && name != wanted) continue;
-    if (!seen.insert(name).second)
-      throw ConfigError(Fault::invalid_model, "{} holds two files called {}", archive.string(), name.string());
-    if (seen.size() > most_files)
+  std::vector<fs::path> chosen;
+  Reader listing(archive);
+  for (fs::path name; !(name = listing.next()).empty();) {
+    if (!is_model(name)) continue;
+    if (names.size() == most_files)
       throw ConfigError(Fault::invalid_model, "{} holds more than {} models", archive.string(), most_files);
-    const auto path = files.add(name, reader.content());
-    if (!holds_weights) models.push_back(path);
+    names.push_back(fs::path(name).replace_extension());
+    if (wanted.empty() || wanted == name || wanted == names.back() || wanted == name.filename() ||
+        wanted == name.stem())
+      chosen.push_back(name);
   }
   if (names.empty())
     throw ConfigError(Fault::invalid_model, "{} holds no .onnx, .xml or .tflite file", archive.string());
-  if (models.empty())
+  if (chosen.empty())
     throw ConfigError("{} holds no network '{}'; {}", archive.string(), wanted, suggest(wanted, names));
+
+  std::set<fs::path> seen;
+  std::vector<fs::path> models;
+  Reader reader(archive);
+  for (fs::path name; !(name = reader.next()).empty();) {
+    if (std::ranges::none_of(chosen,
+                             [&](const fs::path& model) { return name == model || holds_weights(name, model); }))
+      continue;
+    // OpenVINO follows no link to an ONNX model's weights.
+    if (!is_model(name) && name.extension() != ".bin")
+      throw ConfigError(Fault::invalid_model, "{} keeps weights in {}; unpack it to use that model", archive.string(),
+                        name.string());
+    if (!seen.insert(name).second)
+      throw ConfigError(Fault::invalid_model, "{} holds two files called {}", archive.string(), name.string());
+    // Under the archive's name, for the sake of messages.
+    const auto path = files.add(archive.filename() / name, reader.content());
+    if (is_model(name)) models.push_back(path);
+  }
   std::ranges::sort(models);
   return models;
+}
+
+std::string name_in_archive(const fs::path& archive, const fs::path& unpacked) {
+  const auto folder = '/' + archive.filename().string() + '/';
+  return unpacked.string().substr(unpacked.string().find(folder) + folder.size());
 }
 
 }  // namespace fovea

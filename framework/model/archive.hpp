@@ -11,9 +11,12 @@ namespace fovea {
 // By its ending.
 bool is_archive(const fs::path& file);
 
-// Puts the archive's models into `files`, or only the one whose file is called `wanted`, with or without its ending.
+// Puts the archive's models into `files`, or those called `wanted`, with or without their folders and ending.
 // Returns their paths in order of name. Recipes and all else stay in the archive, since a recipe can name code.
 // Throws ConfigError if it is damaged, holds no such model, or expands to more than a model's limit.
 std::vector<fs::path> unpack_models(const fs::path& archive, MemoryFiles& files, const std::string& wanted = {});
+
+// The path in the archive of one that unpack_models gave.
+std::string name_in_archive(const fs::path& archive, const fs::path& unpacked);
 
 }  // namespace fovea

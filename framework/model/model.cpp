@@ -217,7 +217,10 @@ View Model::view(const FrameGeometry& frame, const Box& region, Subject subject)
   } else if (recipe_.fit == Fit::letterbox && like_video && verdict_.resize) {
     input = trimmed_shape(aspect, input, step_);
   }
-  return fit_view(frame, region, input, recipe_.fit, recipe_.align, recipe_.crop);
+  // The usual centre crop suits a photograph, but a region was chosen to be seen whole.
+  const bool stretches =
+      recipe_.fit == Fit::crop && region != Box::of(frame.upright()) && entries_.origin("input.fit") == assumed;
+  return fit_view(frame, region, input, stretches ? Fit::stretch : recipe_.fit, recipe_.align, recipe_.crop);
 }
 
 Engine& Model::engine(Size input) {

@@ -23,7 +23,7 @@ Scheduler::Lane::Lane(std::shared_ptr<Scheduler> scheduler, Placement placement)
   const std::scoped_lock lock(scheduler_->mutex_);
   scheduler_->shares_.advance(Clock::now());
   account_ = scheduler_->shares_.join(placement_.group);
-  scheduler_->lanes_.push_front(this);
+  scheduler_->lanes_.push_back(this);
 }
 
 Scheduler::Lane::~Lane() {

@@ -19,7 +19,8 @@ std::string terms(const Group& group) {
 }  // namespace
 
 Shares::Account* Shares::join(const Group& group) {
-  if (group.name.empty()) return nullptr;
+  if (group == Group()) return nullptr;
+  if (group.name.empty()) throw ConfigError("a group with a share needs a name");
   if (!(group.share >= 1 && group.share <= 100)) {
     throw ConfigError("the group '{}' has a share of {:g}; it must be from 1 to 100 percent", group.name, group.share);
   }

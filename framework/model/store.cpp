@@ -108,7 +108,8 @@ LocatedModel locate_model(const std::string& name, const std::string& network) {
   located.unpacked = std::make_shared<MemoryFiles>();
   const auto models = unpack_models(located.archive, *located.unpacked, network);
   std::vector<std::string> names;
-  std::ranges::transform(models, std::back_inserter(names), [](const fs::path& model) { return model.filename(); });
+  std::ranges::transform(models, std::back_inserter(names),
+                         [&](const fs::path& model) { return name_in_archive(located.archive, model); });
   if (models.size() > 1)
     throw ConfigError("{} holds several models; set `network` to one of {}", name, fmt::join(names, ", "));
   located.file = models[0];

@@ -55,6 +55,10 @@ std::vector<int> read_levels(const std::vector<float>& numbers) {
 }
 
 void check_combination(const Settings& settings) {
+  if (settings.text("tiles").find('x') != std::string::npos) {
+    throw ConfigError("{}: `tiles` takes pyramid levels, such as 0 or 0,4, and not a grid; `tile_size` sets their size",
+                      settings.origin("tiles"));
+  }
   const auto refuse = [&](const char* key, const char* other, bool together) {
     if (!settings.has(key) || settings.has(other) != together) return;
     throw ConfigError("{}: `{}` {} `{}`", settings.origin(key), key, together ? "does not go with" : "needs", other);

@@ -64,6 +64,7 @@ Pack Pack::load(const std::string& file, const LoadOptions& options) {
 Pack Pack::load_all(const std::vector<std::string>& files, const LoadOptions& options) {
   Pack pack;
   for (const auto& file : files) pack.add(locate_file(file).file, options, true);
+  pack.check_shapes(options);
   return pack;
 }
 
@@ -73,6 +74,7 @@ Pack Pack::load_bytes(std::string_view bytes, const std::string& name, const Loa
   Pack pack;
   MemoryFiles memory;
   pack.add(memory.add(name, bytes), options, false);
+  pack.check_shapes(options);
   return pack;
 }
 
@@ -81,6 +83,15 @@ void Pack::add(const fs::path& file, const LoadOptions& options, bool cached) {
   for (const auto& path : is_archive(file) ? unpack_models(file, unpacked.emplace()) : std::vector{file}) {
     nets_.push_back(
         Net(std::make_shared<Net::Loaded>(path, options, cached ? ModelFile::Caching::on : ModelFile::Caching::off)));
+  }
+}
+
+void Pack::check_shapes(const LoadOptions& options) const {
+  std::vector<std::string> names;
+  for (const Net& each : nets_) std::ranges::transform(each.inputs(), std::back_inserter(names), &Tensor::name);
+  for (const auto& [name, shape] : options.shapes) {
+    if (std::ranges::count(names, name) == 0)
+      throw ConfigError("shapes: there is no input '{}'; {}", name, suggest(name, names));
   }
 }
 

@@ -70,6 +70,7 @@ class Pack {
 
  private:
   void add(const fs::path& file, const LoadOptions& options, bool cached);
+  void check_shapes(const LoadOptions& options) const;
 
   std::vector<Net> nets_;
 };

@@ -19,7 +19,10 @@ class Run::Attempt final : public Task {
   [[nodiscard]] bool ready() const override { return true; }
 
   void run(Others /*others*/) noexcept override {
-    if (const std::scoped_lock lock(mutex_); !(running_ = !done_)) return;
+    std::unique_lock lock(mutex_);
+    if (done_) return;
+    running_ = true;
+    lock.unlock();
     const std::vector<Tensor>* outputs = nullptr;
     std::exception_ptr failure;
     try {
@@ -27,7 +30,7 @@ class Run::Attempt final : public Task {
     } catch (...) {
       failure = std::current_exception();
     }
-    std::unique_lock lock(mutex_);
+    lock.lock();
     running_ = false;
     settle(lock, outputs, failure);
   }
@@ -129,6 +132,8 @@ View Run::set(size_t input, const Image& image, const PictureOptions& options) {
   if (options.slot < 0 || options.slot >= tensor.shape[0]) {
     throw ConfigError("the input {} has no slot {}; it takes {}", tensor.name, options.slot, tensor.shape[0]);
   }
+  if (!(options.zoom > 0 && options.zoom <= 1))
+    throw ConfigError("the zoom {} is not above 0 and up to 1", options.zoom);
   const Box whole = Box::of(image.geometry.upright());
   const Box region = options.region.value_or(whole).intersection(whole);
   if (!region.has_area()) throw ConfigError("the region lies outside the {}x{} picture", whole.right, whole.bottom);
@@ -157,7 +162,9 @@ bool Run::done() const {
 const std::vector<Tensor>& Run::wait(std::optional<Seconds> timeout) {
   const auto last = attempt();
   if (!last) throw ConfigError("no run of {} was started", net_.name());
-  return last->wait(timeout);
+  const auto& outputs = last->wait(timeout);
+  finish_last();  // leaves the group, and waits for `on_done`
+  return outputs;
 }
 
 void Run::cancel() {

@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-// Files for libraries that want a path, whose bytes never reach a disk. They lie side by side until this ends.
+// Files for libraries that want a path, whose bytes never reach a disk. They lie in one folder until this ends.
 class MemoryFiles {
  public:
   MemoryFiles() = default;
@@ -15,7 +15,7 @@ class MemoryFiles {
   MemoryFiles(const MemoryFiles&) = delete;
   MemoryFiles& operator=(const MemoryFiles&) = delete;
 
-  // Only the last part of `name` is used.
+  // `name` may have folders.
   fs::path add(const fs::path& name, std::string_view bytes);
 
  private:

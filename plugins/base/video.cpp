@@ -125,6 +125,7 @@ Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry
 }
 
 Image describe_image(const GstVideoInfo& info, const FrameGeometry& geometry) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): nothing is mapped
   return to_image({.info = info}, geometry);
 }
 

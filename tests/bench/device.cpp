@@ -62,7 +62,7 @@ std::string time_pyramid(size_t frames, bool planar) {
 // Cameras that each send a frame as soon as the last is analysed, enough of them to fill the device.
 class Load {
  public:
-  Load(const std::string& model, std::map<std::string, std::string> entries, const Image& frame) : frame_(frame) {
+  Load(const std::string& model, std::map<std::string, std::string> entries, Image frame) : frame_(std::move(frame)) {
     entries["file"] = model;
     analyser_ = std::make_unique<Analyser>(Settings(analyser_keys(), entries));
     analyse();

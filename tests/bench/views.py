@@ -91,9 +91,8 @@ def tiles(_folder):
                     fovea("bench", FACES, DATA / "faces/images", "--json", "--seconds", 2, *flags).stdout
                 )
                 cost = f", {bench['views']:.1f} views and {bench['pipeline']['cpu_ms']:.0f} ms of CPU a picture"
-            print(
-                f"       threshold {threshold}, tiles {levels or 'none':4}: AP50 {100 * scores[levels]['AP50']:.1f}, AP {100 * scores[levels]['AP']:.1f}{cost}"
-            )
+            figures = f"AP50 {100 * scores[levels]['AP50']:.1f}, AP {100 * scores[levels]['AP']:.1f}"
+            print(f"       threshold {threshold}, tiles {levels or 'none':4}: {figures}{cost}")
         gain = max(each["AP50"] for each in scores.values()) / scores[""]["AP50"] - 1
         yield report(gain >= 0.5, f"tiles at threshold {threshold}: AP50 up by {100 * gain:.0f}%")
 

@@ -82,6 +82,9 @@ def test_mistakes_are_refused_before_anything_runs(tmp_path, marker):
     assert "has 115200 bytes, which is no whole number of 640x480 NV12 frames of 460800 bytes" in refused(
         raw, "--feedback", "--size", "640x480"
     )
+    assert "name says 320x240, but its size is given as 160x120" in refused(
+        dump(tmp_path / "b_320x240.nv12"), "--feedback", "--size", "160x120"
+    )
     assert "set `size`" in refused(raw, "--feedback")
     assert "`loop` needs `feedback`" in refused(raw, "--loop")
     (tmp_path / "list.txt").write_text("a.nv12 320x240\nabsent.png\n")

@@ -181,7 +181,19 @@ def test_a_file_with_several_models(tmp_path, marker, shared, ending):
     source = picture(tmp_path / "a.png", box=BOX)
     assert only_box(run(source, pack, "--network", "red")[0]) == BOX
     assert "ssd.tflite in" in fovea("inspect", pack, "--network", "ssd.tflite").stdout
-    assert "set `network` to one of red.onnx, ssd.tflite" in refusal("run", source, "--model", pack)
-    assert "no network 'rad'; did you mean 'red'?" in refusal("run", source, "--model", pack, "--network", "rad")
+    assert "set `network` to one of pack/red.onnx, pack/ssd.tflite" in refusal("run", source, "--model", pack)
+    assert "no network 'pack/rad'; did you mean 'pack/red'?" in refusal(
+        "run", source, "--model", pack, "--network", "pack/rad"
+    )
     pack.write_bytes(pack.read_bytes()[:100_000])
     assert "cannot read the archive" in refusal("run", source, "--model", pack, "--network", "ssd")
+
+
+def test_models_of_one_name_in_different_folders(tmp_path, marker):
+    with zipfile.ZipFile(tmp_path / "pack.zip", "w") as archive:
+        archive.write(marker, "red/model.onnx")
+        for name in ("model.onnx", "model.onnx.data"):
+            archive.writestr(f"large/{name}", "not read")
+    words = [picture(tmp_path / "a.png", box=BOX), "--model", tmp_path / "pack.zip", "--network"]
+    assert only_box(parse_lines(fovea("run", *words, "red/model", "--json", "-").stdout)[0]) == BOX
+    assert "keeps weights in large/model.onnx.data; unpack it" in refusal("run", *words, "large/model")

@@ -122,6 +122,8 @@ TEST(Image, CropsWithoutACopy) {
   EXPECT_THAT([&] { crop(whole, {21, 10, 8, 6}); }, refuses("even numbers"));
   EXPECT_THAT([&] { crop(whole, {60, 10, 8, 6}); }, refuses("not inside the 64x48"));
   EXPECT_THAT([&] { resize(whole, {0, 6}); }, refuses("no pixels"));
+  EXPECT_THAT([] { resize({}, {8, 8}); }, refuses("no pixels"));
+  EXPECT_THAT([] { nv12_image(nullptr, nullptr, {64, 48}, 32, bt601); }, refuses("pitch of 32"));
   EXPECT_THAT([] { nv12_image("short", {64, 48}, bt601); }, refuses("has 4608 bytes, not 5"));
 }
 

@@ -74,6 +74,7 @@ TEST(Pack, NamesItsErrors) {
   EXPECT_THAT([] { describe_device("abacus"); }, fails_with(Fault::no_device));
   EXPECT_THAT([] { Pack::load(sum_file, {.shapes = {{"images", {1, 3, 5, 5}}}}); },
               fails_with(Fault::invalid_argument));
+  EXPECT_THAT([] { Pack::load(sum_file, {.shapes = {{"imagse", {1, 3, 2, 2}}}}); }, refuses("did you mean 'images'"));
   EXPECT_STREQ(fault_name(Fault::cancelled), "cancelled");
 }
 
@@ -120,6 +121,22 @@ TEST(Run, TimesOutAndIsCancelledWhileItsCoreIsBusy) {
     EXPECT_THAT([&] { run.set(0, marked({4, 4}, {})); }, refuses("is under way"));
   }
   EXPECT_EQ(run.wait().size(), 1);
+}
+
+TEST(Run, TakesItsTurnAndThenGivesUpItsShare) {
+  const Net net = Pack::load(sum_file).net();
+  std::list<fovea::Run> runs;
+  std::string order;
+  {
+    const Occupation busy;
+    for (const char letter : {'a', 'b', 'c', 'd'})
+      runs.emplace_back(net).start({.cores = {0}}, [&, letter] { order += letter; });
+  }
+  for (auto& run : runs) run.wait();
+  EXPECT_EQ(order, "abcd");
+  runs.front().run({.group = {"x", 70}});
+  EXPECT_EQ(runs.back().run({.group = {"y", 70}}).size(), 1);
+  EXPECT_THAT([&] { runs.back().run({.group = {"", 10}}); }, refuses("needs a name"));
 }
 
 TEST(Run, GivesRightOutputsAfterBeingCancelledAtAnyMoment) {

@@ -4,7 +4,6 @@
 #include <functional>
 #include <latch>
 
-#include <ranges>
 #include <set>
 #include "framework/support/system.hpp"
 #include "tests/support/common.hpp"
@@ -118,7 +117,7 @@ std::string order_of(const std::vector<std::pair<Placement, std::string>>& strea
     queued.wait();
   })});
   busy.wait();
-  for (const auto& [placement, letters] : std::views::reverse(streams)) {
+  for (const auto& [placement, letters] : streams) {
     lanes.emplace_back(scheduler, placement);
     for (const char letter : letters) lanes.back().submit({std::make_shared<Letter>(letter, batch, order, done)});
   }

@@ -23,29 +23,27 @@ std::vector<double> simulate(int cores, const std::vector<Load>& loads, int wind
   struct Running {
     size_t load;
     Shares::Claim claim;
-    int end;
+    int end = -1;
   };
   constexpr int length = 3000;
   Shares shares(cores);
   std::vector<Shares::Account*> accounts;
   std::ranges::transform(loads, std::back_inserter(accounts),
                          [&](const Load& load) { return shares.join(load.group); });
-  std::vector<std::optional<Running>> running(cores);
+  std::vector<Running> running(cores);
   std::vector<double> used(loads.size());
   for (int now = 0; now < window_ms + length; ++now) {
     shares.advance(Clock::time_point(std::chrono::milliseconds(now)));
     for (auto& core : running) {
-      if (core && core->end == now) {
-        shares.end(accounts[core->load], core->claim, std::chrono::milliseconds(loads[core->load].job_ms));
-        core.reset();
-      }
-      const bool is_free = !core;
+      if (core.end == now)
+        shares.end(accounts[core.load], core.claim, std::chrono::milliseconds(loads[core.load].job_ms));
+      const bool is_free = core.end <= now;
       for (size_t i = 0; i < loads.size() && is_free; ++i) {
         const auto claim = now >= loads[i].from_ms ? Shares::claim(accounts[i], loads[i].priority) : std::nullopt;
-        if (claim && (!core || *claim > core->claim)) core = Running{i, *claim, now + loads[i].job_ms};
+        if (claim && (core.end <= now || *claim > core.claim)) core = {i, *claim, now + loads[i].job_ms};
       }
-      if (core && is_free) shares.start(accounts[core->load], core->claim);
-      if (core && now >= window_ms) used[core->load] += 100.0 / cores / length;
+      if (core.end > now && is_free) shares.start(accounts[core.load], core.claim);
+      if (core.end > now && now >= window_ms) used[core.load] += 100.0 / cores / length;
     }
   }
   return used;

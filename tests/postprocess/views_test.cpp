@@ -241,6 +241,8 @@ TEST(Views, KeysThatDoNotGoTogetherAreRefused) {
   EXPECT_THAT(using_keys({{"regions", "0,0,10"}}), refuses("there are 3 numbers"));
   EXPECT_THAT(using_keys({{"objects", "a"}, {"landmarks", "hand"}}), refuses("'hand' is not a number or face"));
   EXPECT_THAT(using_keys({{"tiles", "29"}, {"tile_size", "16"}}), refuses("a frame may have 4096"));
+  EXPECT_THAT(using_keys({{"tiles", "4x4"}}), refuses("not a grid"));
+  EXPECT_THAT(using_keys({{"regions", "0.5,0,1.2,1"}}), refuses("fractions lie within 0 and 1"));
   EXPECT_THAT(using_keys({{"share", "50"}}), refuses("`share` needs a `group`"));
   EXPECT_THAT(using_keys({{"batch", "2"}}), refuses("takes exactly 1 at once"));
 }

@@ -193,7 +193,7 @@ class OpenVinoBackend final : public Backend {
   // while the caller's goes idle. One with a single stream runs on the caller's thread, so if its weights are small
   // each core gets a copy.
   template <typename Make>
-  std::unique_ptr<Network> build_network(const Plan& plan, size_t weights, const Make& make) const {
+  [[nodiscard]] std::unique_ptr<Network> build_network(const Plan& plan, size_t weights, const Make& make) const {
     const int count = is_cpu() && weights * concurrency() <= limits::copied_weight_bytes ? concurrency() : 1;
     std::vector<std::future<ov::CompiledModel>> made(count);
     for (auto& copy : made) copy = std::async(std::launch::async, make, properties(plan, concurrency() / count));
