@@ -31,6 +31,8 @@ dependencies:
   - fmt=12
   - cli11=2.7
   - libarchive=3.8
+  - libsoup=3
+  - prometheus-cpp=1.3
   - libcurl=8
   - openssl=3
   - simdjson=4
@@ -38,6 +40,11 @@ dependencies:
   - libpng=1.6
   # Tests and lint
   - gtest=1.18
+  - mediamtx=1.17
+  - jsonschema=4
+  - pyyaml=6
+  - prometheus_client=0
+  - psutil=7
   - python=3.12
   - numpy=2
   - py-opencv=5.0

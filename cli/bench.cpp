@@ -47,7 +47,7 @@ Report bench_sources(const std::vector<std::string>& sources, const Settings& se
 
   Runner runner(deployment);
   Runner decoder(decoding_only);
-  announce(runner);
+  announce(runner.models());
   measure_pipeline(runner, Seconds(0.3));  // compiles the model and warms the caches
   const auto whole = measure_pipeline(runner, duration);
   const auto decoding = measure_pipeline(decoder, duration);

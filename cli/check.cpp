@@ -4,7 +4,7 @@ namespace fovea::cli {
 namespace {
 
 int check(const std::vector<std::string>& operands, Settings& /*options*/) {
-  announce(Runner(read_deployment(operands[0])));
+  announce(Runner(read_deployment(operands[0])).models());
   say(operands[0] + " is valid");
   return 0;
 }

@@ -1,7 +1,6 @@
 #include "cli/command.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -9,34 +8,27 @@ namespace fovea::cli {
 namespace {
 
 // Two models may be one file.
-std::string prefix(const Runner& runner, const std::string& model) {
-  return runner.models().size() > 1 ? model + ": " : "";
+std::string prefix(const Models& models, const std::string& model) {
+  return models.size() > 1 ? model + ": " : "";
 }
 
 }  // namespace
-
-void say(const std::string& text) {
-  auto line = text;
-  std::ranges::replace(line, '\n', ' ');
-  const char* clear_progress = isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "";
-  std::fputs(fmt::format("{}fovea: {}\n", clear_progress, line).c_str(), stderr);
-}
 
 Keys without_file(Keys keys) {
   std::erase_if(keys, [](const Key& key) { return key.name == "file"; });
   return keys;
 }
 
-void announce(const Runner& runner) {
-  for (const auto& [name, model] : runner.models()) {
-    say(prefix(runner, name) + model->summary());
-    if (const auto flaw = model->flaw(); !flaw.empty()) say("warning: " + prefix(runner, name) + flaw);
+void announce(const Models& models) {
+  for (const auto& [name, model] : models) {
+    say(prefix(models, name) + model->summary());
+    if (const auto flaw = model->flaw(); !flaw.empty()) log(Level::warning, "warning: " + prefix(models, name) + flaw);
   }
 }
 
-void voice_doubts(const Runner& runner) {
-  for (const auto& [name, model] : runner.models()) {
-    if (const auto doubt = model->doubt(); !doubt.empty()) say(prefix(runner, name) + doubt);
+void voice_doubts(const Models& models) {
+  for (const auto& [name, model] : models) {
+    if (const auto doubt = model->doubt(); !doubt.empty()) log(Level::warning, prefix(models, name) + doubt);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/log.hpp"
 #include "framework/config/settings.hpp"
 #include "pipelines/runner.hpp"
 
@@ -26,20 +27,19 @@ Command inspect_command();
 Command eval_command();
 Command compare_command();
 Command bench_command();
+Command doctor_command();
+Command schema_command();
 
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_misused = 2;
-
-// A line for the user, on standard error.
-void say(const std::string& text);
 
 // The keys of a model, for a command that takes the model as an operand.
 Keys without_file(Keys keys);
 
 // Prints the start-up line of each model.
-void announce(const Runner& runner);
+void announce(const Models& models);
 
 // Prints what looks wrong in the findings of each model.
-void voice_doubts(const Runner& runner);
+void voice_doubts(const Models& models);
 
 }  // namespace fovea::cli

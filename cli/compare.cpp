@@ -72,7 +72,7 @@ int compare(const std::vector<std::string>& operands, Settings& options) {
     throw ConfigError("{} gives {} and {} gives {}, which cannot be compared", operands[0], kind_name(kind("A")),
                       operands[1], kind_name(kind("B")));
   }
-  announce(runner);
+  announce(runner.models());
 
   Agreement agreement("A");
   Progress progress;
@@ -83,7 +83,7 @@ int compare(const std::vector<std::string>& operands, Settings& options) {
   };
   if (runner.run(observer).failed) return exit_failed;
   (options.flag("json") ? print_json : print_text)(agreement, progress.frames());
-  voice_doubts(runner);
+  voice_doubts(runner.models());
   return 0;
 }
 

@@ -48,7 +48,7 @@ bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
   if (!classes.empty()) truth.keep_only(classes);
   accuracy::Lookup(truth).check_labels(model.all_labels());
   const auto log = accuracy::Log::open(truth.kind, path, &truth);
-  announce(runner);
+  announce(runner.models());
 
   Progress progress;
   auto observer = progress.observer();
@@ -60,7 +60,7 @@ bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
   if (outcome.interrupted) say("stopped before the last image, so there is no score");
   if (outcome.failed || outcome.interrupted) return false;
   log->finish();
-  voice_doubts(runner);
+  voice_doubts(runner.models());
   return true;
 }
 

@@ -24,6 +24,10 @@ std::string value_name(const Key& key) {
     case Kind::list:
     case Kind::list_or_file:
       return "A,B,...";
+    case Kind::duration:
+      return "TIME";
+    case Kind::bytes:
+      return "SIZE";
     case Kind::pairs:
       return "A=N N,...";
     default:
@@ -46,8 +50,8 @@ void add_options(CLI::App& parser, Settings& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::array commands{run_command(),  check_command(),   inspect_command(),
-                            eval_command(), compare_command(), bench_command()};
+  const std::array commands{run_command(),     check_command(), inspect_command(), eval_command(),
+                            compare_command(), bench_command(), doctor_command(),  schema_command()};
   CLI::App app("Fovea finds objects in video.", "fovea");
   app.set_version_flag("--version", FOVEA_VERSION);
   app.require_subcommand(0, 1);
@@ -90,10 +94,10 @@ int main(int argc, char** argv) {
   try {
     return cli::dispatch(argc, argv);
   } catch (const fovea::ConfigError& error) {
-    cli::say(error.what());
+    cli::log_error(error);
     return cli::exit_misused;
   } catch (const std::exception& error) {
-    cli::say(error.what());
+    cli::log_error(error);
     return cli::exit_failed;
   }
 }

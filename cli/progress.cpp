@@ -1,17 +1,22 @@
 #include "cli/progress.hpp"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include <utility>
 #include "cli/command.hpp"
+#include "cli/status_table.hpp"
 
 namespace fovea::cli {
 
 Runner::Observer Progress::observer() {
-  return {[this](const FrameResult& result) { count(result); }, say, say,
+  const auto tell = [](const std::string& stream, const Event& event) {
+    event.kind == "camera_down" ? log(Level::warning, "down: " + event.reason, stream) : log(Level::info, "up", stream);
+  };
+  return {[this](const FrameResult& result) { count(result); }, tell,
+          [](const std::string& text) { log(Level::error, text); },
+          [](const std::string& text) { log(Level::warning, text); },
           [this] {
             show();
             return true;
@@ -43,10 +48,14 @@ std::string Progress::speed() const {
 }
 
 void Progress::show() {
-  const bool terminal = isatty(STDERR_FILENO) != 0;
-  if (Clock::now() - shown_ < Seconds(terminal ? 0.2 : 10)) return;
+  const bool terminal = is_interactive();
+  if (Clock::now() - shown_ < Seconds(terminal ? 0.25 : (unattended_ != nullptr ? 600 : 10))) return;
   shown_ = Clock::now();
-  terminal ? fmt::print(stderr, "\r\033[K{}", speed()) : say(speed() + " so far");
+  if (terminal && unattended_ != nullptr) {
+    draw_status(unattended_->report());
+  } else {
+    terminal ? fmt::print(stderr, "\r\033[K{}", speed()) : say(speed() + " so far");
+  }
 }
 
 void Progress::summarise(bool interrupted) const {

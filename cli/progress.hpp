@@ -12,7 +12,10 @@ namespace fovea::cli {
 // new one every ten seconds.
 class Progress {
  public:
-  // It prints failures and warnings too. The progress must outlive the run.
+  // With a runner, it shows a table of that one's sources, and otherwise speaks only every ten minutes.
+  explicit Progress(const Runner* unattended = nullptr) : unattended_(unattended) {}
+
+  // It prints events, failures and warnings too. The progress must outlive the run.
   Runner::Observer observer();
 
   // The closing lines: speed, and counts by label.
@@ -26,6 +29,7 @@ class Progress {
   void show();
   [[nodiscard]] std::string speed() const;
 
+  const Runner* unattended_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point shown_ = started_;
   std::int64_t frames_ = 0;

@@ -6,6 +6,7 @@
 #include "framework/support/error.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
+#include "plugins/source/camera.hpp"
 #include "postprocess/analyser.hpp"
 
 namespace fovea {
@@ -32,19 +33,33 @@ const gst::ElementType& source_type(const Settings& source) {
   const bool feedback = source.flag("feedback");
   const gst::ElementType& type = feedback ? gst::feedback_type() : gst::src_type();
   for (const auto& [name, entry] : source.entries()) {
+    const bool is_for_either = name == "size" || name == "rate";
+    if (is_for_either && !feedback && !gst::is_camera(source))
+      throw ConfigError("{}: `{}` needs `feedback` or a camera", entry.origin, name);
     if (name == "feedback" || Settings(type.keys).find_key(name) != nullptr) continue;
     throw ConfigError("{}: `{}` {} `feedback`", entry.origin, name, feedback ? "does not go with" : "needs");
   }
   return type;
 }
 
+const Keys& api_keys() {
+  static const Keys keys{
+      {"listen", Kind::text, "8080", "A port on 127.0.0.1, or an address and a port such as 0.0.0.0:8080"},
+      {"token", Kind::secret, "", "What callers must give as a bearer token; needed on any address but loopback"},
+      {"hosts", Kind::list, "", "The names by which callers may reach it, besides localhost and IP addresses"},
+      {"folders", Kind::list, "", "The folders in which callers may name files and devices as sources"},
+  };
+  return keys;
+}
+
 const Keys& infer_stage_keys() {
-  static const Keys keys = Keys{{"model"}} + view_keys() + placement_keys() + filter_keys();
+  static const Keys keys =
+      Keys{{"model", Kind::text, "", "A name under `models`"}} + view_keys() + placement_keys() + filter_keys();
   return keys;
 }
 
 Settings Deployment::settings_of(const Stage& stage) const {
-  Settings settings = models.at(stage.model);
+  Settings settings = models.at(stage.name);
   settings.overlay(stage.settings);
   if (!groups.contains(settings.text("group"))) return settings;
   const Settings& group = groups.at(settings.text("group"));

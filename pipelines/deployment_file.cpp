@@ -1,19 +1,21 @@
-// Deployments as YAML.
+// Reading deployments from YAML.
+#include <set>
+
 #include "framework/config/yaml.hpp"
 #include "framework/image/pyramid.hpp"
 #include "framework/model/placement.hpp"
-#include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 #include "pipelines/deployment.hpp"
+#include "pipelines/stock_stage.hpp"
 #include "plugins/base/element.hpp"
 
 namespace fovea {
 namespace {
 
 using Member = YamlFile::Member;
+using Stage = Deployment::Stage;
 
-constexpr int format_version = 1;
-constexpr size_t longest_list = 1000;  // of stages or outputs; an alias could repeat it for every source
+constexpr size_t longest_list = 1000;  // of stages or outputs
 
 template <typename Map>
 std::vector<std::string> names_in(const Map& map) {
@@ -27,151 +29,187 @@ std::vector<std::string> names_in(const Map& map) {
   throw ConfigError("{}: unknown {} '{}'; {}", member.place, what, member.key, suggest(member.key, known));
 }
 
+// A mistake costs the part that it stands in, and reading goes on.
 class Reader {
  public:
-  explicit Reader(const fs::path& path) : file_(path) {}
+  Reader(YamlFile file, Deployment& deployment, bool trusted)
+      : file_(std::move(file)), deployment_(deployment), trusted_(trusted) {}
 
-  Deployment read() {
-    std::map<std::string, YAML::Node> sections;
-    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs"})
-      sections[name] = YAML::Node();
-    for (const auto& member : file_.members(file_.root())) {
+  void read() {
+    std::map<std::string, Member> sections;
+    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs", "api"})
+      sections.emplace(name, Member{name});
+    const bool all_known = each(file_.root(), [&](const Member& member) {
       if (!sections.contains(member.key)) refuse(member, "key", names_in(sections));
-      sections[member.key].reset(member.value);
+      sections.at(member.key).place = member.place;
+      sections.at(member.key).value.reset(member.value);
+    });
+    const auto section = [&](const char* name) { return sections.at(name).value; };
+    if (!section("version").IsNull() && section("version").as<int>(0) != deployment_version) {
+      throw ConfigError("{}: this Fovea reads version {} only", file_.place(section("version")), deployment_version);
     }
-    if (const auto& version = sections["version"]; !version.IsNull() && version.as<int>(0) != format_version) {
-      throw ConfigError("{}: this Fovea reads version {} only", file_.place(version), format_version);
-    }
-    for (const auto& group : file_.members(sections["groups"])) {
-      const Settings& settings =
-          deployment_.groups.emplace(group.key, read_settings(group, group_keys())).first->second;
-      if (!settings.has("share")) throw ConfigError("{}: '{}' has no `share`", group.place, group.key);
-    }
-    for (const auto& model : file_.members(sections["models"])) {
-      deployment_.models.emplace(model.key, read_settings(model, model_section_keys()));
-      deployment_.stages.push_back({model.key});
-    }
-    if (!sections["stages"].IsNull()) deployment_.stages = read_stages(sections["stages"]);
-    for (const auto& source : file_.members(sections["sources"])) read_source(source);
-    for (const auto& output : items(sections["outputs"])) {
-      if (!output_kinds().contains(output.key)) refuse(output, "output", names_in(output_kinds()));
-      deployment_.outputs.push_back({output.key, read_settings(output, output_kinds().at(output.key)->keys)});
-    }
-    if (deployment_.sources.empty()) throw ConfigError("{}: there are no `sources`", file_.place(file_.root()));
-    if (deployment_.models.empty()) throw ConfigError("{}: there are no `models`", file_.place(file_.root()));
-    return std::move(deployment_);
+    each(section("groups"), [&](const Member& group) { read_group(group); });
+    any_model_may_exist_ = !each(section("models"), [&](const Member& model) { read_model(model); }) ||
+                           (!all_known && section("models").IsNull());
+    if (!section("stages").IsNull()) deployment_.stages = read_stages(section("stages"));
+    each(section("sources"), [&](const Member& source) { read_source(source); });
+    for (const auto& output : items(section("outputs"))) attempt([&] { read_output(output); });
+    if (!sections.at("api").place.empty()) deployment_.api = read_settings(sections.at("api"), api_keys());
+    if (deployment_.mistakes.any()) return;
+    if (deployment_.sources.empty() && !deployment_.api)
+      deployment_.mistakes.add(file_.place(file_.root()) + ": there are no `sources`");
+    if (deployment_.models.empty()) deployment_.mistakes.add(file_.place(file_.root()) + ": there are no `models`");
   }
 
+  void read_source(const Member& section) {
+    auto settings = read_settings(section, source_section_keys(), "stages");
+    std::optional<Deployment::Stages> stages;
+    each(section.value.IsMap() ? section.value : YAML::Node(), [&](const Member& member) {
+      if (member.key == "stages" && !member.value.IsNull()) stages = read_stages(member.value);
+      if (member.key != "pipeline") return;
+      if (!trusted_) throw ConfigError("a `pipeline` may stand only in the deployment's file");
+      if (member.value.Scalar().find("${") == std::string::npos) return;
+      throw ConfigError("{}: pipeline: it takes no variables, since their text would become part of it", member.place);
+    });
+    if (settings) deployment_.sources.push_back({section.key, *settings, stages});
+  }
+
+  [[nodiscard]] const YAML::Node& root() const { return file_.root(); }
+
  private:
-  // The items of a list of "- kind: settings".
-  [[nodiscard]] std::vector<Member> items(const YAML::Node& list) const {
-    if (!list.IsNull() && (!list.IsSequence() || list.size() > longest_list)) {
-      throw ConfigError("{}: expected a list of up to {} lines that start with '- '", file_.place(list), longest_list);
-    }
+  template <typename Action>
+  bool attempt(const Action& action) {
+    return deployment_.mistakes.attempt(action);
+  }
+
+  // Whether all went well.
+  template <typename Action>
+  bool each(const YAML::Node& mapping, const Action& action) {
+    std::vector<Member> members;
+    bool sound = attempt([&] { members = file_.members(mapping); });
+    for (const auto& member : members) sound = attempt([&] { action(member); }) && sound;
+    return sound;
+  }
+
+  // The items of a list of "- kind: settings" or "- kind".
+  std::vector<Member> items(const YAML::Node& list) {
     std::vector<Member> found;
+    if (!list.IsNull() && (!list.IsSequence() || list.size() > longest_list)) {
+      deployment_.mistakes.add(
+          fmt::format("{}: expected a list of up to {} lines that start with '- '", file_.place(list), longest_list));
+      return found;
+    }
     for (const auto& item : list) {
-      const auto members = file_.members(item);
-      if (members.size() != 1)
-        throw ConfigError("{}: expected one 'kind: settings' after each '- '", file_.place(item));
-      found.push_back(members[0]);
+      attempt([&] {
+        const auto members =
+            item.IsScalar() ? std::vector{Member{item.Scalar(), file_.place(item), YAML::Node()}} : file_.members(item);
+        if (members.size() != 1)
+          throw ConfigError("{}: expected one 'kind: settings' after each '- '", file_.place(item));
+        found.push_back(members[0]);
+      });
     }
     return found;
   }
 
-  // `other_key` is left for the caller.
-  [[nodiscard]] Settings read_settings(const Member& section, const Keys& keys, std::string_view other_key = {}) const {
+  // Empty if it has a mistake. `other_key` is left for the caller.
+  std::optional<Settings> read_settings(const Member& section, const Keys& keys, std::string_view other_key = {}) {
     Settings settings(keys);
-    if (section.value.IsScalar()) {
-      file_.read({keys[0].name, section.place, section.value}, settings);
-      return settings;
-    }
-    for (const auto& member : file_.members(section.value)) {
+    const auto read = [&](const Member& member) {
       if (other_key.empty() || member.key != other_key) file_.read(member, settings);
-    }
-    if (settings.text(keys[0].name).empty())
-      throw ConfigError("{}: '{}' has no `{}`", section.place, section.key, keys[0].name);
-    return settings;
+    };
+    const bool sound = section.value.IsScalar() ? attempt([&] { read({keys[0].name, section.place, section.value}); })
+                                                : each(section.value, read);
+    if (!sound) return std::nullopt;
+    if (!settings.text(keys[0].name).empty() || settings.has("pipeline")) return settings;
+    deployment_.mistakes.add(fmt::format("{}: '{}' has no `{}`", section.place, section.key, keys[0].name));
+    return std::nullopt;
   }
 
-  [[nodiscard]] Deployment::Stages read_stages(const YAML::Node& list) const {
+  void read_group(const Member& group) {
+    const auto settings = read_settings(group, group_keys());
+    const bool has_share = settings && settings->has("share");
+    // A stand-in spares its models a second complaint.
+    deployment_.groups.emplace(group.key, has_share ? *settings : Settings(group_keys(), {{"share", "1"}}));
+    if (settings && !has_share) throw ConfigError("{}: '{}' has no `share`", group.place, group.key);
+  }
+
+  void read_model(const Member& model) {
+    const auto settings = read_settings(model, model_section_keys());
+    settings ? static_cast<void>(deployment_.models.emplace(model.key, *settings))
+             : static_cast<void>(mistaken_models_.insert(model.key));
+    deployment_.stages.push_back({model.key, settings ? Stage::Kind::infer : Stage::Kind::mistaken});
+  }
+
+  void read_output(const Member& output) {
+    if (!output_kinds().contains(output.key)) refuse(output, "output", names_in(output_kinds()));
+    if (const auto settings = read_settings(output, output_kinds().at(output.key)->keys))
+      deployment_.outputs.push_back({output.key, *settings});
+  }
+
+  Deployment::Stages read_stages(const YAML::Node& list) {
     Deployment::Stages stages;
-    for (const auto& stage : items(list)) {
-      if (stage.key == "pyramid") {
-        stages.push_back({"", Settings(pyramid_keys())});
-        file_.read_all(stage.value, stages.back().settings);
-        continue;
-      }
-      if (stage.key != "infer") refuse(stage, "stage", {"infer", "pyramid"});
-      const Settings settings = read_settings(stage, infer_stage_keys());
-      const auto& model = settings.text("model");
-      if (!deployment_.models.contains(model)) refuse({model, stage.place}, "model", names_in(deployment_.models));
-      stages.push_back({model, settings});
+    for (const auto& member : items(list)) {
+      std::optional<Stage> stage;
+      attempt([&] {
+        stage = member.key == "infer" ? read_infer(member)
+                                      : (member.key == "pyramid" ? read_pyramid(member) : read_element(member));
+      });
+      stages.push_back(stage.value_or(Stage{"", Stage::Kind::mistaken}));
     }
     return stages;
   }
 
-  void read_source(const Member& section) {
-    Deployment::Source source{section.key, read_settings(section, source_section_keys(), "stages")};
-    for (const auto& member : file_.members(section.value.IsMap() ? section.value : YAML::Node())) {
-      if (member.key == "stages" && !member.value.IsNull()) source.stages = read_stages(member.value);
-    }
-    deployment_.sources.push_back(std::move(source));
+  std::optional<Stage> read_infer(const Member& stage) {
+    const auto settings = read_settings(stage, infer_stage_keys());
+    if (!settings) return std::nullopt;
+    const auto& model = settings->text("model");
+    if (deployment_.models.contains(model)) return Stage{model, Stage::Kind::infer, *settings};
+    if (!mistaken_models_.contains(model) && !any_model_may_exist_)
+      refuse({model, stage.place}, "model", names_in(deployment_.models));
+    return std::nullopt;
+  }
+
+  std::optional<Stage> read_pyramid(const Member& member) {
+    Stage stage{"pyramid", Stage::Kind::pyramid, Settings(pyramid_keys())};
+    return each(member.value, [&](const Member& key) { file_.read(key, stage.settings); }) ? std::optional(stage)
+                                                                                           : std::nullopt;
+  }
+
+  std::optional<Stage> read_element(const Member& member) {
+    if (!trusted_) refuse(member, "stage", {"infer", "pyramid"});
+    check_stock_element(member.key, member.place);
+    Stage stage{member.key, Stage::Kind::element};
+    const bool sound = each(member.value, [&](const Member& property) {
+      if (!property.value.IsScalar())
+        throw ConfigError("{}: {}: it takes a single value", property.place, property.key);
+      const Settings::Entry entry{file_.expand(property, property.value.Scalar()), property.place};
+      check_stock_property(member.key, property.key, entry);
+      stage.properties[property.key] = entry;
+    });
+    return sound ? std::optional(stage) : std::nullopt;
   }
 
   YamlFile file_;
-  Deployment deployment_;
+  Deployment& deployment_;
+  bool trusted_;
+  std::set<std::string> mistaken_models_;
+  bool any_model_may_exist_ = false;  // since their section could not be read
 };
-
-YAML::Node with_absolute_paths(Settings settings) {
-  for (const auto& key : settings.keys()) {
-    const auto text = settings.text(key.name);
-    std::error_code not_a_path;
-    const bool may_be_file = key.kind == Kind::name_or_path || key.kind == Kind::list_or_file;
-    const bool is_path = key.kind == Kind::path && text != "-" && text.find("://") == std::string::npos;
-    if (settings.has(key.name) && (is_path || (may_be_file && fs::exists(text, not_a_path)))) {
-      settings.set(key.name, fs::absolute(text).lexically_normal().string(), settings.origin(key.name));
-    }
-  }
-  return to_yaml(settings);
-}
-
-YAML::Node item(const std::string& kind, const YAML::Node& settings) {
-  YAML::Node node;
-  node[kind] = settings;
-  return node;
-}
-
-YAML::Node stages_node(const Deployment::Stages& stages) {
-  YAML::Node list(YAML::NodeType::Sequence);
-  for (const auto& [model, settings] : stages) {
-    const bool is_plain = !model.empty() && settings.entries().size() <= 1;
-    list.push_back(item(model.empty() ? "pyramid" : "infer", is_plain ? YAML::Node(model) : to_yaml(settings)));
-  }
-  return list;
-}
 
 }  // namespace
 
 Deployment read_deployment(const fs::path& path) {
-  return Reader(path).read();
+  Deployment deployment{.folder = path.parent_path()};
+  Reader(YamlFile(path, YamlFile::Variables::expanded), deployment, true).read();
+  return deployment;
 }
 
-std::string deployment_text(const Deployment& deployment) {
-  YAML::Node root;
-  root["version"] = format_version;
-  for (const auto& [name, group] : deployment.groups) root["groups"][name] = to_yaml(group);
-  for (const auto& [name, model] : deployment.models) root["models"][name] = with_absolute_paths(model);
-  root["stages"] = stages_node(deployment.stages);
-  root["sources"] = YAML::Node(YAML::NodeType::Map);
-  for (const auto& source : deployment.sources) {
-    auto node = with_absolute_paths(source.settings);
-    if (source.stages) node["stages"] = stages_node(*source.stages);
-    root["sources"].force_insert(source.name, node);
-  }
-  for (const auto& output : deployment.outputs) {
-    root["outputs"].push_back(item(output.kind, with_absolute_paths(output.settings)));
-  }
-  return YAML::Dump(root) + '\n';
+Deployment::Source read_request(const std::string& name, const std::string& text, const Deployment& deployment) {
+  Deployment scratch{.models = deployment.models};
+  Reader reader(YamlFile(text, "request", deployment.folder), scratch, false);
+  reader.read_source({name, "request", reader.root()});
+  scratch.mistakes.throw_if_any();
+  return scratch.sources.at(0);
 }
 
 }  // namespace fovea

@@ -1,12 +1,27 @@
 libpipelines = static_library(
   'fovea-pipelines',
+  'api.cpp',
+  'api_access.cpp',
+  'checks.cpp',
   'deployment.cpp',
   'deployment_file.cpp',
+  'deployment_text.cpp',
   'first_job.cpp',
   'measure.cpp',
+  'metrics.cpp',
+  'reloader.cpp',
   'runner.cpp',
+  'schema.cpp',
   'stage_check.cpp',
+  'stock_stage.cpp',
   'stream.cpp',
-  dependencies: [plugin, yaml],
+  'trigger.cpp',
+  dependencies: [
+    dependency('libsoup-3.0', include_type: 'system'),
+    dependency('prometheus-cpp-core', include_type: 'system'),
+    json,
+    plugin,
+    yaml,
+  ],
 )
 pipelines = declare_dependency(link_with: libpipelines, dependencies: plugin)

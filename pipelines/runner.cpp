@@ -1,116 +1,144 @@
 #include "pipelines/runner.hpp"
 
-#include <glib-unix.h>
-
 #include <algorithm>
 #include <csignal>
-#include <list>
-#include <mutex>
 
 #include "framework/result/line_file.hpp"
-#include "framework/support/error.hpp"
-#include "pipelines/stage_check.hpp"
 #include "pipelines/stream.hpp"
+#include "pipelines/trigger.hpp"
 #include "plugins/elements.hpp"
-#include "postprocess/decoder.hpp"
-#include "postprocess/families.hpp"
+#include "plugins/source/camera.hpp"
 
 namespace fovea {
 namespace {
 
-constexpr guint tick_ms = 100;
-
-// Sets `flag` whenever `source` fires.
-void raise_on(GSource* source, GMainContext* context, bool& flag) {
-  const GSourceFunc raise = [](gpointer raised) -> gboolean { return *static_cast<bool*>(raised) = true; };
-  g_source_set_callback(source, raise, &flag, nullptr);
-  g_source_attach(source, context);
-  g_source_unref(source);
-}
-
-// Adds the file and line of a deployment to the mistakes that `action` finds.
-template <typename Action>
-void placing_errors(const std::string& origin, const Action& action) {
-  try {
-    action();
-  } catch (const ConfigError& error) {
-    if (origin.find(':') == std::string::npos) throw;
-    throw ConfigError("{}: {}", origin, error.what());
-  }
-}
+constexpr Seconds tick_interval{0.1};
+constexpr Seconds rate_interval{2};
 
 }  // namespace
 
-Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)) {
-  std::vector<fs::path> inputs;
-  for (const auto& source : deployment_.sources) {
-    placing_errors(source.settings.origin("uri"), [&] {
-      inputs.push_back(gst::source_path(source.settings));
-      if (source.settings.flag("feedback")) gst::feedback_playlist(source.settings);
-    });
-    source_type(source.settings);
-  }
-  for (const auto& entry : deployment_.models) {
-    const Settings& settings = entry.second;
-    placing_errors(settings.origin("file"), [&] { models_[entry.first] = Model::open(settings, all_families()); });
-    const Decoder checks_classes(*models_[entry.first], settings);
-    inputs.push_back(models_[entry.first]->path());
-  }
-  check_stages(deployment_, models_);
-  check_outputs(std::move(inputs));
+Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)), models_(check_deployment(deployment_)) {
+  deployment_.mistakes.throw_if_any();
 }
 
-void Runner::check_outputs(std::vector<fs::path> taken) const {
-  for (const auto& output : deployment_.outputs) {
-    const auto& location = output.settings.text("location");
-    if (location == "-") continue;
-    const auto path = fs::absolute(location).lexically_normal();
-    const auto is_same = [&](const fs::path& other) { return same_file(path, other); };
-    if (std::ranges::any_of(taken, is_same)) {
-      throw ConfigError("{}: {} is also a source, a model or another output", output.settings.origin("location"),
-                        location);
-    }
-    if (!fs::is_directory(path.parent_path()))
-      throw ConfigError("cannot write {}: its folder does not exist", location);
-    taken.push_back(path);
+Runner::~Runner() = default;
+
+// What a camera showed cannot be analysed again, so a restart must not wipe its results.
+void Runner::open_outputs(const Deployment& deployment) {
+  const auto is_camera = [](const Deployment::Source& source) { return gst::is_camera(source.settings); };
+  const bool is_live = deployment.api || std::ranges::any_of(deployment.sources, is_camera);
+  std::set<std::shared_ptr<LineFile>> opened;
+  for (const auto& output : deployment.outputs) {
+    const auto file = LineFile::open(output.settings.text("location"));
+    if (is_live && !output.settings.has("append")) file->keep();
+    opened.insert(file);
   }
+  files_.merge(opened);
+}
+
+void Runner::note_wanted() {
+  wanted_.clear();
+  for (const auto& source : deployment_.sources) wanted_[source.name] = pipeline_signature(deployment_, source);
+}
+
+void Runner::replace(Deployment deployment) {
+  Models models = check_deployment(deployment);
+  deployment.mistakes.throw_if_any();
+  open_outputs(deployment);
+  deployment_ = std::move(deployment);
+  models_ = std::move(models);
+  note_wanted();
+}
+
+void Runner::put_source(const Deployment::Source& source) {
+  Deployment changed = deployment_;
+  const auto old = std::ranges::find(changed.sources, source.name, &Deployment::Source::name);
+  (old != changed.sources.end() ? *old : changed.sources.emplace_back(source)) = source;
+  check_source(source);
+  check_stages(changed, models_);
+  changed.mistakes.throw_if_any();
+  deployment_ = std::move(changed);
+  wanted_[source.name] = pipeline_signature(deployment_, source);
+}
+
+void Runner::remove_source(const std::string& name) {
+  std::erase_if(deployment_.sources, [&](const Deployment::Source& source) { return source.name == name; });
+  wanted_.erase(name);
+}
+
+std::vector<SourceReport> Runner::report() const {
+  std::vector<SourceReport> reports;
+  reports.reserve(deployment_.sources.size());
+  for (const auto& source : deployment_.sources) {
+    const auto stream = streams_.find(source.name);
+    const bool runs = stream != streams_.end() && stream->second->signature() == wanted_.at(source.name);
+    reports.push_back(runs ? stream->second->report() : SourceReport{source.name, "connecting"});
+  }
+  return reports;
+}
+
+std::optional<Image> Runner::picture(const std::string& source) const {
+  return streams_.contains(source) ? streams_.at(source)->picture() : std::nullopt;
+}
+
+// Nothing starts until the old streams have gone, since their groups may have had other shares.
+bool Runner::reconcile(const Observer& observer, Outcome& outcome) {
+  bool has_old = false;
+  bool has_running = false;
+  for (auto entry = streams_.begin(); entry != streams_.end();) {
+    Stream& stream = *entry->second;
+    const auto wanted = wanted_.find(entry->first);
+    const bool is_old = wanted == wanted_.end() || wanted->second != stream.signature();
+    if (is_old || stopping_) stream.finish();
+    outcome.failed = outcome.failed || stream.failed();
+    has_old = has_old || (is_old && !stream.ended());
+    has_running = has_running || !stream.ended();
+    if (is_old && stream.ended()) outcome.dropped += stream.report().dropped();
+    entry = is_old && stream.ended() ? streams_.erase(entry) : std::next(entry);
+  }
+  if (has_old || stopping_ || streams_.size() == wanted_.size()) return has_running;
+
+  std::vector<Stream*> added;  // all exist before one starts, so that files divide the CPUs evenly
+  for (const auto& source : deployment_.sources) {
+    if (streams_.contains(source.name)) continue;
+    added.push_back(streams_.emplace(source.name, std::make_unique<Stream>(deployment_, source, observer, context()))
+                        .first->second.get());
+  }
+  std::ranges::for_each(added, &Stream::start);
+  return reconcile(observer, outcome);
 }
 
 Runner::Outcome Runner::run(const Observer& observer) {
   gst::start_gstreamer();
-  // Held here, so that a stream that starts after another has ended adds to the file and does not replace it.
-  std::vector<std::shared_ptr<LineFile>> files;
-  files.reserve(deployment_.outputs.size());
-  for (const auto& output : deployment_.outputs) files.push_back(LineFile::open(output.settings.text("location")));
-
   std::mutex mutex;  // lets one observer call run at a time
-  Observer serial = observer;
-  serial.result = [&](const FrameResult& result) {
-    const std::scoped_lock lock(mutex);
-    observer.result(result);
+  const auto serialised = [&](const auto& call) {
+    return [&](const auto&... arguments) {
+      const std::scoped_lock lock(mutex);
+      return call(arguments...);
+    };
   };
+  const Observer serial{serialised(observer.result), serialised(observer.event), observer.failure, observer.warning,
+                        serialised(observer.tick)};
+  g_main_context_push_thread_default(context());
+  const std::shared_ptr<void> at_the_end(nullptr, [this](void* /*nothing*/) {
+    streams_.clear();
+    files_.clear();
+    g_main_context_pop_thread_default(context());
+  });
+  open_outputs(deployment_);
+  note_wanted();
 
   Outcome outcome;
-  bool ticked = false;
-  const std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context(g_main_context_new(),
-                                                                               g_main_context_unref);
-  raise_on(g_timeout_source_new(tick_ms), context.get(), ticked);
-  for (const int signal : {SIGINT, SIGTERM})
-    raise_on(g_unix_signal_source_new(signal), context.get(), outcome.interrupted);
-
-  std::list<Stream> streams;
-  for (const auto& source : deployment_.sources) streams.emplace_back(deployment_, source, serial, context.get());
-  for (auto& stream : streams) stream.start();
-  while (!std::ranges::all_of(streams, &Stream::ended)) {
-    g_main_context_iteration(context.get(), TRUE);
-    bool stopping = outcome.interrupted;
-    if (std::exchange(ticked, false)) {
-      const std::scoped_lock lock(mutex);
-      stopping = !observer.tick() || stopping;
-    }
-    if (stopping) std::ranges::for_each(streams, &Stream::finish);
-  }
-  outcome.failed = std::ranges::any_of(streams, &Stream::failed);
+  stopping_ = false;
+  const auto interrupt = [&] { stopping_ = outcome.interrupted = true; };
+  const std::array triggers{Trigger::on_signal(SIGINT, context(), interrupt),
+                            Trigger::on_signal(SIGTERM, context(), interrupt),
+                            Trigger::every(tick_interval, context(), [&] { stopping_ = !serial.tick() || stopping_; }),
+                            Trigger::every(rate_interval, context(), [&] {
+                              for (auto& [name, stream] : streams_) stream->measure();
+                            })};
+  while (reconcile(serial, outcome) || (deployment_.api && !stopping_)) g_main_context_iteration(context(), TRUE);
+  for (const auto& [name, stream] : streams_) outcome.dropped += stream->report().dropped();
   return outcome;
 }
 

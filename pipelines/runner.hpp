@@ -6,18 +6,27 @@
 #include <string>
 #include <vector>
 
+#include <glib.h>
+#include <set>
 #include "framework/model/model.hpp"
 #include "framework/result/result.hpp"
+#include "pipelines/checks.hpp"
 #include "pipelines/deployment.hpp"
+#include "pipelines/report.hpp"
 
 namespace fovea {
+
+class LineFile;
+class Stream;
 
 // Runs a deployment: one GStreamer pipeline for each source, so that each fails alone, all sharing models and outputs.
 class Runner {
  public:
   struct Observer {
-    // For each frame, after the outputs have it. Calls come from several threads, but one at a time.
+    // For each frame and each event, after the outputs have it. Calls come from several threads, but one at a time.
     std::function<void(const FrameResult&)> result = [](const FrameResult& /*result*/) {};
+    std::function<void(const std::string& stream, const Event&)> event = [](const std::string& /*stream*/,
+                                                                            const Event& /*event*/) {};
     // The others come from the thread that called run(). This one gets the first error of a stream.
     std::function<void(const std::string&)> failure = [](const std::string& /*message*/) {};
     std::function<void(const std::string&)> warning = [](const std::string& /*message*/) {};
@@ -28,23 +37,48 @@ class Runner {
   struct Outcome {
     bool failed = false;
     bool interrupted = false;  // by SIGINT or SIGTERM
+    std::int64_t dropped = 0;  // frames of live sources
   };
 
-  // Checks the sources and outputs and loads the models, but starts nothing. Throws ConfigError for a mistake.
+  // Checks all and loads the models, but starts nothing. Throws MistakesError.
   explicit Runner(Deployment deployment);
+  ~Runner();
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
 
-  [[nodiscard]] const std::map<std::string, std::shared_ptr<Model>>& models() const { return models_; }
+  [[nodiscard]] const Deployment& deployment() const { return deployment_; }
+  [[nodiscard]] const Models& models() const { return models_; }
+  // It is dispatched while the run lasts, as the thread's default.
+  [[nodiscard]] GMainContext* context() const { return context_.get(); }
 
-  // Blocks until every stream has ended. However it ends, frames that were read reach the outputs.
-  // It may be called again, and starts from the beginning.
+  // Blocks until every stream has ended, or with an API until it is stopped. However it ends, frames that were read
+  // reach the outputs. It may be called again, and starts from the beginning.
   Outcome run(const Observer& observer);
 
+  // The rest is for that context. Sources whose pipeline would differ are finished and started anew, and the others
+  // are not touched. If these throw ConfigError, nothing has changed.
+  void replace(Deployment deployment);
+  void put_source(const Deployment::Source& source);
+  void remove_source(const std::string& name);
+
+  [[nodiscard]] std::vector<SourceReport> report() const;
+  [[nodiscard]] std::optional<Image> picture(const std::string& source) const;
+  [[nodiscard]] bool stopping() const { return stopping_; }
+
  private:
-  // `taken` are the files that the run reads.
-  void check_outputs(std::vector<fs::path> taken) const;
+  void open_outputs(const Deployment& deployment);
+  void note_wanted();
+  // Returns whether any stream is left to wait for.
+  bool reconcile(const Observer& observer, Outcome& outcome);
 
   Deployment deployment_;
-  std::map<std::string, std::shared_ptr<Model>> models_;
+  Models models_;
+  std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context_{g_main_context_new(), g_main_context_unref};
+  // Held for the whole run, so that a stream that starts after another has ended adds to the file.
+  std::set<std::shared_ptr<LineFile>> files_;
+  std::map<std::string, std::string> wanted_;  // the signature of each source
+  std::map<std::string, std::unique_ptr<Stream>> streams_;
+  bool stopping_ = false;
 };
 
 }  // namespace fovea

@@ -1,7 +1,7 @@
-#include "pipelines/stage_check.hpp"
+#include "pipelines/checks.hpp"
 
 #include <algorithm>
-#include <list>
+
 #include <set>
 
 #include "framework/support/error.hpp"
@@ -43,36 +43,54 @@ void check_objects(const ViewPlan& plan, const Settings& settings, const std::se
   }
 }
 
+// The groups of one device.
+using Ledgers = std::map<const Scheduler*, Shares>;
+
+void check_placement(const Settings& settings, const Scheduler& device, Ledgers& ledgers) {
+  const Placement placement = read_placement(settings);
+  const char* key = "cores";
+  try {
+    device.check(placement);
+    key = "share";
+    ledgers.try_emplace(&device, device.cores()).first->second.join(placement.group);
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}", settings.origin(key), error.what());
+  }
+}
+
+void check_chain(Deployment& deployment, const Deployment::Stages& stages, const Models& models, Ledgers& ledgers) {
+  using Kind = Deployment::Stage::Kind;
+  std::set<std::string> findable;
+  bool knows_findable = true;  // another vendor's element may find anything
+  for (const auto& stage : stages) {
+    const bool is_sound = deployment.mistakes.attempt([&] {
+      if (stage.kind == Kind::pyramid) const PyramidPlan checks_levels(stage.settings);
+      if (stage.kind != Kind::infer) return;
+      if (!deployment.models.contains(stage.name))
+        throw ConfigError("a source from the API still uses the model '{}'", stage.name);
+      if (!models.contains(stage.name)) return;
+      const Settings settings = deployment.settings_of(stage);
+      const Model& model = *models.at(stage.name);
+      const Decoder checks_classes(model, settings);
+      const ViewPlan plan(model, settings);
+      if (knows_findable) check_objects(plan, settings, findable);
+      add_findable(model, settings, stage.name, findable);
+      check_placement(settings, *model.scheduler(), ledgers);
+    });
+    knows_findable = knows_findable && is_sound &&
+                     (stage.kind == Kind::pyramid || (stage.kind == Kind::infer && models.contains(stage.name)));
+  }
+}
+
 }  // namespace
 
-void check_stages(const Deployment& deployment, const std::map<std::string, std::shared_ptr<Model>>& models) {
-  std::set<const Deployment::Stages*> checked;
-  std::list<Scheduler::Lane> lanes;  // all at once, so that the shares are added up
+void check_stages(Deployment& deployment, const Models& models) {
+  Ledgers ledgers;
+  const auto has_own = [](const Deployment::Source& source) { return source.stages.has_value(); };
+  if (deployment.api || !std::ranges::all_of(deployment.sources, has_own))
+    check_chain(deployment, deployment.stages, models, ledgers);
   for (const auto& source : deployment.sources) {
-    const auto& stages = deployment.stages_of(source);
-    if (!checked.insert(&stages).second) continue;
-    std::set<std::string> findable;
-    for (const auto& stage : stages) {
-      if (stage.model.empty()) {
-        const PyramidPlan checks_levels(stage.settings);
-        continue;
-      }
-      const Settings settings = deployment.settings_of(stage);
-      const Model& model = *models.at(stage.model);
-      const Decoder checks_classes(model, settings);
-      check_objects(ViewPlan(model, settings), settings, findable);
-      add_findable(model, settings, stage.model, findable);
-      const Placement placement = read_placement(settings);
-      const auto join = [&](const char* key, const Placement& part) {
-        try {
-          lanes.emplace_back(model.scheduler(), part);
-        } catch (const ConfigError& error) {
-          throw ConfigError("{}: {}", settings.origin(key), error.what());
-        }
-      };
-      join("cores", {.cores = placement.cores});
-      join("share", {.group = placement.group});
-    }
+    if (const auto& own = source.stages) check_chain(deployment, *own, models, ledgers);
   }
 }
 

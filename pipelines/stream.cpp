@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "framework/support/secrets.hpp"
+#include "pipelines/stock_stage.hpp"
 #include "plugins/elements.hpp"
 
 namespace fovea {
@@ -31,6 +33,7 @@ void link(GstElement* from, const char* pad, GstElement* to) {
 Stream::Stream(const Deployment& deployment, const Deployment::Source& source, const Runner::Observer& observer,
                GMainContext* context)
     : name_(source.name),
+      signature_(pipeline_signature(deployment, source)),
       observer_(observer),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
       source_(add_section(pipeline_.get(), source_type(source.settings), source.settings, "stream", source.name)) {
@@ -38,10 +41,15 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
   GstElement* last = source_;
   const auto append = [&](GstElement* element) { link(std::exchange(last, element), "src", element); };
   for (const auto& stage : deployment.stages_of(source)) {
-    append(stage.model.empty()
-               ? gst::add_element(bin, gst::pyramid_type(), stage.settings)
-               : add_section(bin, gst::detect_type(), deployment.settings_of(stage), "model_name", stage.model));
+    if (stage.kind == Deployment::Stage::Kind::infer) {
+      append(add_section(bin, gst::detect_type(), deployment.settings_of(stage), "model_name", stage.name));
+      stages_.emplace_back(stage.name, last);
+    } else {
+      const bool is_pyramid = stage.kind == Deployment::Stage::Kind::pyramid;
+      append(is_pyramid ? gst::add_element(bin, gst::pyramid_type(), stage.settings) : add_stock_stage(bin, stage));
+    }
   }
+  span_.fill(counts());
   append(gst::add_stock_element(bin, "tee", "gstreamer"));
   const auto branch = [&](GstElement* sink) {
     g_object_set(sink, "async", FALSE, nullptr);  // the branches share one thread, so none may wait for another
@@ -50,7 +58,11 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
   for (const auto& output : deployment.outputs) {
     branch(gst::add_element(bin, *output_kinds().at(output.kind), output.settings));
   }
-  branch(gst::add_callback_sink(bin, observer.result));
+  const std::function<void(Image)> keep = [this](Image image) {
+    const std::scoped_lock lock(mutex_);
+    picture_ = std::move(image);
+  };
+  branch(gst::add_callback_sink(bin, std::bind_front(&Stream::receive, this), deployment.api ? keep : nullptr));
   after_source_.reset(gst_pad_get_peer(gst::Ref<GstPad>(gst_element_get_static_pad(source_, "src")).get()));
 
   const GstBusFunc on_message = [](GstBus* /*bus*/, GstMessage* message, gpointer stream) -> gboolean {
@@ -70,30 +82,87 @@ Stream::~Stream() {
 void Stream::start() {
   if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE) return;
   const gst::Ref<GstMessage> error(gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline_.get()), GST_MESSAGE_ERROR));
-  failed_ = true;
-  observer_.failure(error ? gst::error_of(error.get())->message : name_ + ": the pipeline did not start");
+  failure_ = error ? gst::error_of(error.get())->message : name_ + ": the pipeline did not start";
+  observer_.failure(failure_);
   end();
 }
 
 void Stream::finish() {
-  if (ended_ || std::exchange(finishing_, true)) return;
-  gst_element_set_locked_state(source_, TRUE);
-  gst_element_set_state(source_, GST_STATE_NULL);
-  gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);  // it may have been waiting for the source's first frame
-  gst_pad_send_event(after_source_.get(), gst_event_new_eos());
+  if (ended_ || finishing_.valid()) return;
+  // A camera takes a while to hang up, and a hundred are not to do that one after the other.
+  finishing_ = std::async(std::launch::async, [this] {
+    gst_element_set_locked_state(source_, TRUE);
+    gst_element_set_state(source_, GST_STATE_NULL);
+    gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);  // it may have been waiting for the source's first frame
+    gst_pad_send_event(after_source_.get(), gst_event_new_eos());
+  });
+}
+
+void Stream::receive(const FrameResult& result) {
+  for (const Event& event : result.events) observer_.event(name_, event);
+  if (result.frame == no_frame) return;
+  observer_.result(result);
+  const std::scoped_lock lock(mutex_);
+  ++frames_;
+  delay_ += Clock::now() - result.arrived;
+}
+
+Stream::Counts Stream::counts() const {
+  Counts now;
+  for (const auto& [name, stage] : stages_) now.stages.push_back(gst::stage_status(stage));
+  const std::scoped_lock lock(mutex_);
+  now.frames = frames_;
+  now.delay = delay_;
+  return now;
+}
+
+void Stream::measure() {
+  span_ = {std::move(span_[1]), counts()};
+}
+
+SourceReport Stream::report() const {
+  constexpr std::array states{"connecting", "up", "down"};
+  const auto& [start, end] = span_;
+  const Counts now = counts();
+  const double seconds = std::max(Seconds(end.at - start.at).count(), 1e-9);
+  const auto rate = [&](std::int64_t frames) { return static_cast<double>(frames) / seconds; };
+  const auto mean = [](Seconds total, std::int64_t frames) { return total / std::max<std::int64_t>(frames, 1); };
+  SourceReport report{name_,
+                      "",
+                      gst::source_status(source_),
+                      now.frames,
+                      rate(end.frames - start.frames),
+                      mean(end.delay - start.delay, end.frames - start.frames)};
+  report.state = failed() ? "failed" : (ended_ ? "ended" : states.at(static_cast<size_t>(report.counts.state)));
+  if (failed()) report.counts.reason = hide_secrets(failure_);
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    const auto frames = end.stages[i].frames - start.stages[i].frames;
+    report.stages.push_back({stages_[i].first, now.stages[i], rate(frames),
+                             mean(end.stages[i].delay - start.stages[i].delay, frames),
+                             (end.stages[i].device - start.stages[i].device).count() / seconds});
+  }
+  return report;
+}
+
+std::optional<Image> Stream::picture() const {
+  if (gst::source_status(source_).state != gst::SourceStatus::State::up) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return picture_;
 }
 
 void Stream::end() {
   if (std::exchange(ended_, true)) return;
+  if (finishing_.valid()) finishing_.wait();
   g_source_destroy(watch_);
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+  picture_.reset();
   release_free_memory();
 }
 
 void Stream::handle(GstMessage* message) {
   switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_ERROR:
-      if (!std::exchange(failed_, true)) observer_.failure(gst::error_of(message)->message);
+      if (!failed()) observer_.failure(failure_ = gst::error_of(message)->message);
       GST_MESSAGE_SRC(message) == GST_OBJECT(source_) ? finish() : end();
       break;
     case GST_MESSAGE_WARNING:

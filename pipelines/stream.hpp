@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include "pipelines/runner.hpp"
 #include "plugins/base/ref.hpp"
 
@@ -8,7 +9,7 @@ namespace fovea {
 // The pipeline of one source: source, stages, and a tee to the outputs. Its messages arrive in `context`.
 class Stream {
  public:
-  // `observer` must outlive the stream.
+  // `observer` must outlive the stream. If the deployment has an API, it keeps its latest picture.
   Stream(const Deployment& deployment, const Deployment::Source& source, const Runner::Observer& observer,
          GMainContext* context);
   ~Stream();
@@ -16,25 +17,50 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
 
   void start();
-  // Stops reading, and lets the frames that are on their way reach the outputs.
+  // Stops reading, and lets the frames that are on their way reach the outputs. It returns at once.
   void finish();
 
   [[nodiscard]] bool ended() const { return ended_; }
-  [[nodiscard]] bool failed() const { return failed_; }
+  [[nodiscard]] bool failed() const { return !failure_.empty(); }
+
+  [[nodiscard]] const std::string& signature() const { return signature_; }
+  [[nodiscard]] SourceReport report() const;
+  // Ends the span of time that the report's rates are for, and starts the next.
+  void measure();
+  // Empty unless frames are coming.
+  [[nodiscard]] std::optional<Image> picture() const;
 
  private:
+  struct Counts {
+    std::int64_t frames = 0;
+    Seconds delay{};
+    std::vector<gst::StageStatus> stages;
+    Clock::time_point at = Clock::now();
+  };
+
+  [[nodiscard]] Counts counts() const;
+  void receive(const FrameResult& result);
   void handle(GstMessage* message);
   void end();
 
   std::string name_;
+  std::string signature_;
   const Runner::Observer& observer_;
+  mutable std::mutex mutex_;  // guards the next three, which the streaming thread writes
+  std::int64_t frames_ = 0;
+  Seconds delay_{};
+  std::optional<Image> picture_;
+  std::array<Counts, 2> span_;                               // its start and its end
+  std::vector<std::pair<std::string, GstElement*>> stages_;  // those that infer
+  std::string failure_;
+
   gst::Ref<GstElement> pipeline_;
   GstElement* source_;
   gst::Ref<GstPad> after_source_;
   GSource* watch_;
-  bool finishing_ = false;
+  std::future<void> finishing_;
   bool ended_ = false;
-  bool failed_ = false;
+
   bool warned_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include "plugins/base/result_sink.hpp"
+#include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
 
 namespace fovea::gst {
@@ -7,22 +8,30 @@ namespace {
 class CallbackSink final : public ResultSink {
  public:
   using ResultSink::ResultSink;
-  void connect(std::function<void(const FrameResult&)> receive) { receive_ = std::move(receive); }
+  void connect(std::function<void(const FrameResult&)> receive, std::function<void(Image)> show) {
+    receive_ = std::move(receive);
+    show_ = std::move(show);
+  }
 
  protected:
   void write(const FrameResult& result) override { receive_(result); }
+  void see(GstBuffer* frame, const VideoStream& stream) override {
+    if (show_ && can_sample(*stream.info().finfo)) show_(map_image(frame, stream.info(), stream.geometry()));
+  }
 
  private:
   std::function<void(const FrameResult&)> receive_;
+  std::function<void(Image)> show_;
 };
 
 }  // namespace
 
-GstElement* add_callback_sink(GstElement* bin, std::function<void(const FrameResult&)> receive) {
+GstElement* add_callback_sink(GstElement* bin, std::function<void(const FrameResult&)> receive,
+                              std::function<void(Image)> show) {
   static const Keys keys;
   static const auto type = ResultSink::type<CallbackSink>("foveacallbacksink", "Hands results to the program", keys);
   GstElement* sink = add_element(bin, type, Settings(keys));
-  Element::of<CallbackSink>(sink).connect(std::move(receive));
+  Element::of<CallbackSink>(sink).connect(std::move(receive), std::move(show));
   return sink;
 }
 

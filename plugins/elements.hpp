@@ -7,6 +7,7 @@
 #include "framework/result/result.hpp"
 #include "framework/support/files.hpp"
 #include "plugins/base/element.hpp"
+#include "plugins/status.hpp"
 
 namespace fovea::gst {
 
@@ -34,7 +35,13 @@ fs::path source_path(const Settings& settings);
 // What foveafeedback would replay with these settings. Throws ConfigError for a file that is missing or unfit.
 Playlist feedback_playlist(const Settings& settings);
 
-// Adds a sink to `bin` that hands each frame's result to `receive`, on the streaming thread.
-GstElement* add_callback_sink(GstElement* bin, std::function<void(const FrameResult&)> receive);
+// These may be called from any thread. The first takes foveasrc or foveafeedback, and the second foveadetect.
+SourceStatus source_status(GstElement* source);
+StageStatus stage_status(GstElement* stage);
+
+// Adds a sink to `bin` that hands each result to `receive`, and before it any picture to `show`, on the streaming
+// thread.
+GstElement* add_callback_sink(GstElement* bin, std::function<void(const FrameResult&)> receive,
+                              std::function<void(Image)> show = {});
 
 }  // namespace fovea::gst

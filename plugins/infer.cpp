@@ -40,7 +40,8 @@ class Infer final : public Element {
     had_objects_ = had_targets_ = false;
     stream_ = VideoStream(sink_);
     latency_ = 0;
-    processed_ = dropped_ = 0;
+    processed_ = 0;
+    count([](StageStatus& status) { status = {}; });
     const Ref<GError> info(g_error_new_literal(GST_CORE_ERROR, GST_CORE_ERROR_FAILED, "model loaded"));
     gst_element_post_message(self(), gst_message_new_info(GST_OBJECT(self()), info.get(), model_->summary().c_str()));
     if (const auto flaw = model_->flaw(); !flaw.empty()) warn(flaw);
@@ -53,7 +54,18 @@ class Infer final : public Element {
     model_.reset();
   }
 
+  [[nodiscard]] StageStatus status() const {
+    const std::scoped_lock lock(mutex_);
+    return status_;
+  }
+
  private:
+  template <typename Change>
+  void count(const Change& change) {
+    const std::scoped_lock lock(mutex_);
+    change(status_);
+  }
+
   GstFlowReturn receive_frame(Ref<GstBuffer> frame);
   std::shared_ptr<const Pass> plan_pass(GstBuffer* frame);
   bool receive_event(Ref<GstEvent> event);
@@ -72,11 +84,12 @@ class Infer final : public Element {
   std::unique_ptr<ViewPlan> plan_;
   std::unique_ptr<FrameQueue> queue_;
   std::optional<TensorExport> export_;
-  VideoStream stream_;  // this and the next four belong to the streaming thread
+  VideoStream stream_;  // this and the next three belong to the streaming thread
   bool had_objects_ = false;
   bool had_targets_ = false;
   guint64 processed_ = 0;
-  guint64 dropped_ = 0;
+  mutable std::mutex mutex_;  // guards status_
+  StageStatus status_;
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;  // what downstream said last
   std::atomic<GstClockTime> latency_ = 0;          // as announced
   std::atomic<GstClockTime> capacity_ = 0;         // how long the queue's frames last
@@ -146,7 +159,9 @@ std::shared_ptr<const Pass> Infer::plan_pass(GstBuffer* frame) {
 void Infer::report_drop(GstBuffer* frame) {
   GstMessage* message = gst_message_new_qos(GST_OBJECT(self()), TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE,
                                             GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame));
-  gst_message_set_qos_stats(message, GST_FORMAT_BUFFERS, --processed_, ++dropped_);
+  count([&](StageStatus& status) {
+    gst_message_set_qos_stats(message, GST_FORMAT_BUFFERS, --processed_, ++status.dropped);
+  });
   gst_element_post_message(self(), message);
 }
 
@@ -280,6 +295,12 @@ void Infer::send_next() {
 
 GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass) {
   if (!guard([&] { pass->check(); })) return GST_FLOW_ERROR;
+  const Timing timing = pass->timing();
+  count([&](StageStatus& status) {
+    ++status.frames;
+    status.delay += pass->latency();
+    status.device += (timing.sampling + timing.engine) / model_->scheduler()->cores();
+  });
   // How long a model takes is known only by running it, so the latency is raised as slower frames are seen.
   const auto took = static_cast<GstClockTime>(pass->latency().count() * GST_SECOND);
   if (queue_->live() && took > latency_) {
@@ -297,6 +318,13 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass
 }
 
 }  // namespace
+
+StageStatus stage_status(GstElement* stage) {
+  for (const GList* child = GST_BIN_CHILDREN(stage); child != nullptr; child = child->next) {
+    if (G_OBJECT_TYPE(child->data) == gtype_of(infer_type())) return Element::of<Infer>(child->data).status();
+  }
+  return {};
+}
 
 const ElementType& infer_type() {
   static const Keys keys =

@@ -14,6 +14,7 @@ class JsonSink final : public ResultSink {
   void start() override {
     ResultSink::start();
     file_ = LineFile::open(settings().text("location"));
+    if (settings().flag("append")) file_->keep();
   }
   void stop() override { file_.reset(); }
 
@@ -27,7 +28,10 @@ class JsonSink final : public ResultSink {
 }  // namespace
 
 const ElementType& json_sink_type() {
-  static const Keys keys{{"location", Kind::path, "-", "The file to write, or - for standard output"}};
+  static const Keys keys{
+      {"location", Kind::path, "-", "The file to write, or - for standard output"},
+      {"append", Kind::flag, "false",
+       "Add to the file and do not replace it; a deployment with cameras or an API does so unless told not to"}};
   static const auto type =
       ResultSink::type<JsonSink>("foveajsonsink", "Writes each frame's result as a line of JSON", keys);
   return type;

@@ -1,6 +1,7 @@
-// foveasrc decodes a video file, a still or a folder of stills, and numbers the frames. It never drops one.
-// A truncated file, or a folder with unreadable stills, first gives all that can be read and then posts an error.
-// Frames over 16384 pixels a side are refused.
+// foveasrc decodes a camera, a video file, a still or a folder of stills, and numbers the frames. It connects again to
+// a camera that fails, and drops its oldest frames if they are not taken in time. It never drops one of a file. A
+// truncated file, or a folder with unreadable stills, first gives all that can be read and then posts an error. Frames
+// over 16384 pixels a side are refused.
 //
 // foveafeedback is the same element for stills and raw dumps that stand in for a camera: its frames are NV12 and count
 // as video. With a `rate` it is live, so foveainfer drops the frames that it cannot keep up with.
@@ -9,10 +10,12 @@
 
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/secrets.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/meta/metas.hpp"
+#include "plugins/source/camera_src.hpp"
 #include "plugins/source/still_src.hpp"
 #include "plugins/source/video_file.hpp"
 
@@ -40,14 +43,21 @@ class Src final : public Element {
 
   void start() override {
     const Settings chosen = settings();
-    path_ = source_path(chosen);
-    stream_ = VideoStream(pad_, chosen.has("stream") ? chosen.text("stream") : stream_name(path_));
+    const bool live = !feedback_ && is_camera(chosen);
+    path_ = live ? fs::path(hide_secrets(chosen.text("uri"))) : source_path(chosen);
+    const auto name = chosen.has("stream") ? chosen.text("stream") : (path_.empty() ? "camera" : stream_name(path_));
+    stream_ = VideoStream(pad_, name);
+    status_.change([](SourceStatus& status) { status = {}; });
+    is_camera_ = live;
     pixel_aspect_ = chosen.has("pixel_aspect") ? chosen.number("pixel_aspect") : 0;
     failed_ = false;
     file_.clear();
     file_count_ = 0;
     skipped_.clear();
-    if (feedback_) {
+    if (live) {
+      expose(
+          Ref<GstPad>(gst_element_get_static_pad(add_camera_src(self(), Camera(chosen), name, status_), "src")).get());
+    } else if (feedback_) {
       play(feedback_playlist(chosen), feedback_playback(chosen));
     } else if (fs::is_directory(path_) || is_still(path_)) {
       play(Playlist::of_stills(path_, chosen.list("files")), {});
@@ -65,6 +75,8 @@ class Src final : public Element {
     }
     video_.reset();
   }
+
+  [[nodiscard]] SourceStatus status() const { return status_.get(); }
 
   static void override_methods(gpointer klass) {
     GST_BIN_CLASS(klass)->handle_message = [](GstBin* self, GstMessage* message) {
@@ -113,16 +125,18 @@ class Src final : public Element {
 
   GstBuffer* number(GstBuffer* frame) {
     frame = gst_buffer_make_writable(frame);
+    const auto jumps = stream_.jumps();
     FrameResult& result = stream_.result_on(frame);
     result.file = file_;
     result.file_count = file_count_;
-    find_meta<ResultMeta>(frame)->is_still = !feedback_ && !video_;
+    find_meta<ResultMeta>(frame)->is_still = !feedback_ && !video_ && !is_camera_;
+    if (stream_.jumps() != jumps) status_.change([](SourceStatus& status) { ++status.jumps; });
     return frame;
   }
 
   GstEvent* follow(GstEvent* event) {
     if (has_flag(event, GST_EVENT_TYPE_SERIALIZED)) stream_.follow(event);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) report_losses();
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_camera_) report_losses();
     if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS || pixel_aspect_ == 0) return event;
     const Ref<GstEvent> replaced(event);
     GstCaps* declared = nullptr;
@@ -159,6 +173,8 @@ class Src final : public Element {
 
   GstPad* pad_;
   bool feedback_;
+  bool is_camera_ = false;
+  SharedStatus status_;
   fs::path path_;
   double pixel_aspect_ = 0;
   std::int64_t file_count_ = 0;
@@ -175,18 +191,27 @@ fs::path source_path(const Settings& settings) {
   const auto& uri = settings.text("uri");
   if (uri.empty()) throw ConfigError("a source has no `{}`", settings.find_key("uri")->property());
   const Ref<gchar> file(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
-  if (const size_t scheme = uri.find("://"); !file && scheme != std::string::npos) {
-    throw ConfigError("cannot read this {}:// address; a source is a video file, a still or a folder",
-                      uri.substr(0, scheme));
+  if (!file && uri.find("://") != std::string::npos)
+    throw ConfigError("{} is not a file or a folder", hide_secrets(uri));
+  for (const Key& key : camera_keys()) {
+    if (settings.has(key.name) && key.name != "size" && key.name != "rate")
+      throw ConfigError("`{}` is for cameras", key.name);
   }
   fs::path path = file ? file.get() : uri;
   std::error_code error;
   const auto status = fs::status(path, error);
+  if (error && uri.find(':') < uri.rfind('@') && uri.find('@') != std::string::npos) {
+    throw ConfigError("there is no such file; the address of a camera starts with rtsp:// or http://");
+  }
   if (error) throw ConfigError("cannot read {}: {}", path.string(), error.message());
   if (fs::is_directory(status)) return path;
   if (!fs::is_regular_file(status)) throw ConfigError("{} is not a regular file or a folder", path.string());
   if (fs::file_size(path) == 0) throw ConfigError("{}: the file is empty", path.string());
   return path;
+}
+
+SourceStatus source_status(GstElement* source) {
+  return Element::of<Src>(source).status();
 }
 
 Playlist feedback_playlist(const Settings& settings) {
@@ -195,18 +220,21 @@ Playlist feedback_playlist(const Settings& settings) {
 }
 
 const ElementType& src_type() {
-  static const Keys keys{
-      {"uri", Kind::path, "", "A video file, a still or a folder of stills, as a path or a file: URI"},
-      {"stream", Kind::text, "", "The stream's name in results; the file's name if not set"},
-      {"files", Kind::list, "", "The stills to read from the folder, in order; all of them by name if not set"},
-      {"pixel_aspect", Kind::ratio, "", "A pixel's width to its height, such as 3:2, in place of the file's", 0.1, 10},
-      {"decode_threads", Kind::integer, "0", "Threads that decode the video; 0 divides the CPUs among the sources", 0,
-       64},
-  };
+  static const Keys keys =
+      Keys{
+          {"uri", Kind::path, "", "The address or device of a camera, a video file, a still or a folder of stills"},
+          {"stream", Kind::text, "", "The stream's name in results; that of the file or host if not set"},
+          {"files", Kind::list, "", "The stills to read from the folder, in order; all of them by name if not set"},
+          {"pixel_aspect", Kind::ratio, "", "A pixel's width to its height, such as 3:2, in place of the file's", 0.1,
+           10},
+          {"decode_threads", Kind::integer, "0",
+           "Threads that decode the video; 0 divides the CPUs among the files, and gives a camera one", 0, 64},
+      } +
+      camera_keys();
   static const ElementType type{.name = "foveasrc",
                                 .parent = GST_TYPE_BIN,
                                 .category = "Source/Video",
-                                .description = "Decodes a video file, a still or a folder of stills",
+                                .description = "Decodes a camera, a video file, a still or a folder of stills",
                                 .keys = keys,
                                 .create = ElementType::make<Src>,
                                 .src_caps = any_video_caps,

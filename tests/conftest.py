@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import graphs
+from support.cameras import Processes, footage
 from support.installed import Installed
 
 
@@ -36,3 +37,14 @@ def marker(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     return Installed(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture
+def processes():
+    with Processes() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def video(tmp_path_factory):
+    return footage(tmp_path_factory.mktemp("footage") / "red.mp4")

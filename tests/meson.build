@@ -22,6 +22,7 @@ native_tests = executable(
   'framework/scheduler_test.cpp',
   'framework/shares_test.cpp',
   'framework/table_test.cpp',
+  'framework/unattended_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',
   'plugins/postprocess_test.cpp',

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "framework/support/error.hpp"
+#include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
@@ -23,6 +24,19 @@ double parse_number(std::string_view text, std::string_view dividers = "/") {
   const size_t divider = text.find_first_of(dividers);
   if (divider == std::string_view::npos) return parse_decimal(text);
   return parse_decimal(text.substr(0, divider)) / parse_decimal(text.substr(divider + 1));
+}
+
+double parse_quantity(Kind kind, std::string_view text) {
+  using Units = std::map<std::string, double>;
+  static const Units times{{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  static const Units sizes{{"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},    {"tb", 1e12},
+                           {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  const Units& units = kind == Kind::duration ? times : sizes;
+  const size_t end = text.find_last_of("0123456789") + 1;
+  const auto unit = units.find(lower_case(trim(text.substr(end))));
+  if (end > 0 && unit != units.end()) return parse_decimal(text.substr(0, end)) * unit->second;
+  throw ConfigError("'{}' needs a number and a unit, as in {}", text,
+                    kind == Kind::duration ? "500ms, 10s, 2min or 1h" : "64kB, 16MB or 1GiB");
 }
 
 std::vector<std::string> parse_list(const std::string& text) {
@@ -91,6 +105,13 @@ std::string checked(const Key& key, const std::string& text) {
     case Kind::list_or_file:
       parse_list(text);
       return text;
+    case Kind::duration:
+    case Kind::bytes:
+      if (const double value = parse_quantity(key.kind, text); value < key.min || value > key.max) {
+        throw ConfigError("{} is not from {:g} to {:g} {}", text, key.min, key.max,
+                          key.kind == Kind::duration ? "seconds" : "bytes");
+      }
+      return text;
     case Kind::pairs:
       parse_pairs(text);
       return text;
@@ -100,6 +121,10 @@ std::string checked(const Key& key, const std::string& text) {
 }
 
 }  // namespace
+
+std::string Key::shown(const std::string& text) const {
+  return kind == Kind::secret && !text.empty() ? hidden : hide_secrets(text);
+}
 
 std::string Key::property() const {
   std::string property = other_name.empty() ? name : other_name;
@@ -154,7 +179,9 @@ const std::string& Settings::text(const std::string& name) const {
 }
 
 double Settings::number(const std::string& name) const {
-  return parse_number(text(name));
+  const auto& value = text(name);
+  const Kind kind = find_key(name)->kind;
+  return kind == Kind::duration || kind == Kind::bytes ? parse_quantity(kind, value) : parse_number(value);
 }
 
 std::vector<std::string> Settings::list(const std::string& name) const {

@@ -19,7 +19,10 @@ enum class Kind : std::uint8_t {
   list,
   list_or_file,
   numbers,
-  pairs,  // "a=1 2,b=3", or a mapping in YAML
+  pairs,     // "a=1 2,b=3", or a mapping in YAML
+  duration,  // "500ms", "10s", "2min" or "1h"; its number is in seconds
+  bytes,     // "64kB", "16MB" or "1GiB"
+  secret,    // text that is never shown
 
   ratio,  // "3:2", "3/2" or "1.5"
 };
@@ -30,11 +33,13 @@ struct Key {
   Kind kind = Kind::text;
   std::string fallback;  // empty if there is no default
   std::string help;
-  double min = 0;  // for integer, number and numbers
+  double min = 0;  // for integer, number, numbers, duration and bytes
   double max = 0;
   std::vector<std::string> choices;
   std::string other_name;  // the property's name, where it cannot be the key's
 
+  // A value as it may be shown, without passwords.
+  [[nodiscard]] std::string shown(const std::string& text) const;
   // The name as an element property or a flag: "input.order" is "input-order".
   [[nodiscard]] std::string property() const;
 };

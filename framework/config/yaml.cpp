@@ -4,7 +4,9 @@
 #include <set>
 
 #include <fmt/ranges.h>
+#include <map>
 #include "framework/support/error.hpp"
+#include "framework/support/system.hpp"
 
 namespace fovea {
 namespace {
@@ -48,14 +50,42 @@ std::vector<std::string> read_pairs(const YAML::Node& mapping) {
   return items;
 }
 
+// An alias is the node that it names, so each collection is measured once, by where it starts.
+class ExpandedSize {
+ public:
+  std::uintmax_t of(const YAML::Node& node) {
+    if (!node.IsSequence() && !node.IsMap()) return node.Scalar().size() + 1;
+    // One that holds itself finds this mark.
+    const auto [known, is_new] = sizes_.try_emplace({node.Mark().pos, node.IsMap()}, largest_file + 1);
+    if (!is_new) return known->second;
+    std::uintmax_t size = 1;
+    for (auto item = node.begin(); item != node.end() && size <= largest_file; ++item) {
+      size += node.IsMap() ? of(item->first) + of(item->second) : of(*item);
+    }
+    return known->second = size;
+  }
+
+ private:
+  std::map<std::pair<int, bool>, std::uintmax_t> sizes_;
+};
+
 bool takes_list(Kind kind) {
   return kind == Kind::list || kind == Kind::list_or_file || kind == Kind::numbers || kind == Kind::pairs;
 }
 
+std::vector<std::string> escaped_list(const Settings& settings, const std::string& name) {
+  auto items = settings.list(name);
+  std::ranges::transform(items, items.begin(), escape_variables);
+  return items;
+}
+
 }  // namespace
 
-YamlFile::YamlFile(fs::path path) : path_(std::move(path)) {
-  const auto text = read_file(path_, largest_file);
+YamlFile::YamlFile(const fs::path& path, Variables variables)
+    : YamlFile(read_file(path, largest_file), path, path.parent_path(), variables) {}
+
+YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables)
+    : name_(std::move(name)), folder_(std::move(folder)), variables_(variables) {
   try {
     for (const auto& document : YAML::LoadAll(text)) {
       if (document.IsNull()) continue;
@@ -66,16 +96,23 @@ YamlFile::YamlFile(fs::path path) : path_(std::move(path)) {
     // The parser trips over these some way further on, and nobody can see them.
     for (const auto& [bytes, name] : {std::pair{"\t", "a tab"}, {"\xc2\xa0", "a no-break space"}}) {
       if (const size_t at = text.find(bytes); at != std::string::npos) {
-        throw ConfigError("{}:{}: not valid YAML: this line has {}; use plain spaces", path_.string(),
+        throw ConfigError("{}:{}: not valid YAML: this line has {}; use plain spaces", name_,
                           1 + std::ranges::count(text.substr(0, at), '\n'), name);
       }
     }
-    throw ConfigError("{}:{}: not valid YAML: {}", path_.string(), error.mark.line + 1, error.msg);
+    const bool has_variables = variables_ == Variables::expanded && text.find("${") != std::string::npos &&
+                               error.msg.find("flow") != std::string::npos;
+    if (has_variables)
+      throw ConfigError("{}:{}: not valid YAML: {}; inside brackets, put \"${{NAME}}\" in quotes", name_,
+                        error.mark.line + 1, error.msg);
+    throw ConfigError("{}:{}: not valid YAML: {}", name_, error.mark.line + 1, error.msg);
   }
+  if (ExpandedSize().of(root_) > largest_file)
+    throw ConfigError("{}: its aliases expand to more than {} bytes", name_, largest_file);
 }
 
 std::string YamlFile::place(const YAML::Node& node) const {
-  return fmt::format("{}:{}", path_.string(), std::max(node.Mark().line, 0) + 1);
+  return fmt::format("{}:{}", name_, std::max(node.Mark().line, 0) + 1);
 }
 
 std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping) const {
@@ -93,13 +130,16 @@ std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping, int d
     const auto& key = pair.first.Scalar();
     if (!seen.insert(key).second) throw ConfigError("{}: '{}' is given twice", place(pair.first), key);
     if (key == "<<") {
-      merged = members(pair.second, depth + 1);
+      for (const auto& other :
+           pair.second.IsSequence() ? pair.second.as<std::vector<YAML::Node>>() : std::vector{pair.second}) {
+        std::ranges::move(members(other, depth + 1), std::back_inserter(merged));
+      }
     } else {
       found.push_back({key, place(pair.first), pair.second});
     }
   }
   for (const auto& member : merged) {
-    if (!seen.contains(member.key)) found.push_back(member);
+    if (seen.insert(member.key).second) found.push_back(member);
   }
   return found;
 }
@@ -107,9 +147,40 @@ std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping, int d
 std::string YamlFile::resolve(const std::string& text, Kind kind) const {
   const bool is_path = kind == Kind::path || kind == Kind::name_or_path || kind == Kind::list_or_file;
   if (!is_path || text == "-" || text.starts_with("hf:") || text.find("://") != std::string::npos) return text;
-  const auto beside = path_.parent_path() / text;
+  const auto beside = folder_ / text;
   const bool is_name = kind != Kind::path && text.find('/') == std::string::npos && !fs::exists(beside);
   return is_name ? text : beside.string();
+}
+
+std::string YamlFile::expand(const Member& member, const std::string& text) const {
+  if (variables_ == Variables::plain) return text;
+  std::string expanded;
+  size_t done = 0;
+  for (size_t start = 0; (start = text.find("${", done)) != std::string::npos && expanded.size() <= largest_file;) {
+    const bool escaped = start > done && text[start - 1] == '$';
+    expanded.append(text, done, start - done);
+    const size_t end = escaped ? start : text.find('}', start);
+    if (end == std::string::npos)
+      throw ConfigError("{}: {}: a ${{ has no }}; write $${{ for the signs themselves", member.place, member.key);
+    done = end + 1;
+    if (escaped) continue;
+    const auto inside = text.substr(start + 2, end - start - 2);
+    const size_t fallback = inside.find(":-");
+    const auto name = inside.substr(0, fallback);
+    const auto value = environment(name.c_str());
+    if (value.empty() && fallback == std::string::npos) {
+      throw ConfigError("{}: {}: the environment variable {} is not set", member.place, member.key, name);
+    }
+    expanded += value.empty() ? inside.substr(fallback + 2) : value;
+  }
+  if (expanded.size() > largest_file)
+    throw ConfigError("{}: {}: it expands to more than {} bytes", member.place, member.key, largest_file);
+  return expanded.append(text, done);
+}
+
+std::string escape_variables(std::string text) {
+  for (size_t at = 0; (at = text.find("${", at)) != std::string::npos; at += 3) text.insert(at, "$");
+  return text;
 }
 
 void YamlFile::read(const Member& member, Settings& settings) const {
@@ -122,7 +193,8 @@ void YamlFile::read(const Member& member, Settings& settings) const {
     return;
   }
   if (key == nullptr || member.value.IsScalar()) {
-    settings.set(member.key, key != nullptr ? resolve(member.value.Scalar(), key->kind) : "", member.place);
+    settings.set(member.key, key != nullptr ? resolve(expand(member, member.value.Scalar()), key->kind) : "",
+                 member.place);
     return;
   }
   std::vector<std::string> items;
@@ -133,6 +205,7 @@ void YamlFile::read(const Member& member, Settings& settings) const {
   } catch (const ConfigError& error) {
     throw ConfigError("{}: {}: {}", member.place, member.key, error.what());
   }
+  for (auto& item : items) item = expand(member, item);
   settings.set(member.key, list_text(items), member.place);
 }
 
@@ -151,10 +224,11 @@ YAML::Node to_yaml(const Settings& settings) {
   YAML::Node mapping(YAML::NodeType::Map);
   for (const auto& key : settings.keys()) {
     if (!settings.has(key.name)) continue;
-    const auto& text = settings.text(key.name);
+    const auto text = escape_variables(settings.text(key.name));
     YAML::Node value(text);
     if (key.kind == Kind::list || (takes_list(key.kind) && text.starts_with('['))) {
-      value = key.kind == Kind::numbers ? YAML::Node(settings.numbers(key.name)) : YAML::Node(settings.list(key.name));
+      value = key.kind == Kind::numbers ? YAML::Node(settings.numbers(key.name))
+                                        : YAML::Node(escaped_list(settings, key.name));
       value.SetStyle(YAML::EmitterStyle::Flow);
     }
     if (const size_t dot = key.name.find('.'); dot != std::string::npos) {

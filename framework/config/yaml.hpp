@@ -19,14 +19,21 @@ class YamlFile {
     YAML::Node value;
   };
 
-  // Files over 10 MB are refused.
-  explicit YamlFile(fs::path path);
+  enum class Variables : std::uint8_t { plain, expanded };
+
+  // Files over 10 MB, or whose aliases expand past that, are refused.
+  explicit YamlFile(const fs::path& path, Variables variables = Variables::plain);
+  // Text that stands for a file of this name in that folder.
+  YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables = Variables::plain);
 
   [[nodiscard]] const YAML::Node& root() const { return root_; }
   [[nodiscard]] std::string place(const YAML::Node& node) const;
 
   // The members of a mapping, with `<<` merged in. An empty node has none. Throws if a key is repeated.
   [[nodiscard]] std::vector<Member> members(const YAML::Node& mapping) const;
+
+  // A value with ${NAME} and ${NAME:-default} taken from the environment, if the file has variables. $${ gives ${.
+  [[nodiscard]] std::string expand(const Member& member, const std::string& text) const;
 
   // Stores a member in `settings`, with paths made relative to this file.
   void read(const Member& member, Settings& settings) const;
@@ -36,7 +43,9 @@ class YamlFile {
   [[nodiscard]] std::vector<Member> members(const YAML::Node& mapping, int depth) const;
   [[nodiscard]] std::string resolve(const std::string& text, Kind kind) const;
 
-  fs::path path_;
+  std::string name_;
+  fs::path folder_;
+  Variables variables_;
   YAML::Node root_;
 };
 
@@ -45,5 +54,8 @@ std::vector<std::string> yaml_list(const YAML::Node& node);
 
 // The entries that were set, as a mapping that YamlFile reads back.
 YAML::Node to_yaml(const Settings& settings);
+
+// The text that `expand` reads back as this one.
+std::string escape_variables(std::string text);
 
 }  // namespace fovea

@@ -32,6 +32,7 @@ class Playlist {
 
   [[nodiscard]] std::int64_t frames() const { return frames_; }
   [[nodiscard]] const Entry& entry(std::int64_t frame) const;
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
   // A still as BGR, or a dump's frame as NV12, which is taken as BT.601. Throws Error, naming the file.
   [[nodiscard]] Image load(std::int64_t frame) const;

@@ -13,13 +13,7 @@ namespace fovea {
 
 Scheduler::Lane::Lane(std::shared_ptr<Scheduler> scheduler, Placement placement)
     : scheduler_(std::move(scheduler)), placement_(std::move(placement)) {
-  if (placement_.priority < 0 || placement_.priority > 255) {
-    throw ConfigError("the priority {} is not from 0 to 255", placement_.priority);
-  }
-  for (const int core : placement_.cores) {
-    if (core >= 0 && core < scheduler_->cores_) continue;
-    throw ConfigError("the device has no core {}; it has {}, counted from 0", core, scheduler_->cores_);
-  }
+  scheduler_->check(placement_);
   const std::scoped_lock lock(scheduler_->mutex_);
   scheduler_->shares_.advance(Clock::now());
   account_ = scheduler_->shares_.join(placement_.group);
@@ -88,6 +82,16 @@ Scheduler::~Scheduler() {
   }
   work_to_do_.notify_all();
   for (auto& thread : threads_) thread.join();
+}
+
+void Scheduler::check(const Placement& placement) const {
+  if (placement.priority < 0 || placement.priority > 255) {
+    throw ConfigError("the priority {} is not from 0 to 255", placement.priority);
+  }
+  for (const int core : placement.cores) {
+    if (core >= 0 && core < cores_) continue;
+    throw ConfigError("the device has no core {}; it has {}, counted from 0", core, cores_);
+  }
 }
 
 void Scheduler::wake() {

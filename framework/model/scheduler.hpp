@@ -42,7 +42,7 @@ class Scheduler {
   // One stream's place in the rotation. Its tasks start in the order given.
   class Lane {
    public:
-    // Throws ConfigError for a priority or core that the device lacks, or as Shares::join does.
+    // Throws ConfigError as `check` and Shares::join do.
     explicit Lane(std::shared_ptr<Scheduler> scheduler, Placement placement = {});
     // Discards the waiting tasks, and blocks until the scheduler has let go of the running ones.
     ~Lane();
@@ -79,6 +79,8 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
 
   [[nodiscard]] int cores() const { return cores_; }
+  // Throws ConfigError for a priority or core that the device lacks.
+  void check(const Placement& placement) const;
   void wake();
 
  private:

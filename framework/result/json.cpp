@@ -78,12 +78,23 @@ void add_findings(const Findings& findings, Size frame, JsonLine& line) {
 
 std::string json_line(const FrameResult& result) {
   JsonLine line;
-  line.add(R"({{"stream":{},"frame":{},"time":{},"utc":"{:%FT%T}Z",)", json_string(result.stream), result.frame,
-           std::round(result.time.count() * 1e6) / 1e6, std::chrono::floor<std::chrono::milliseconds>(result.utc));
-  if (!result.file.empty()) line.add(R"("file":{},)", json_string(result.file));
-  line.add(R"("width":{},"height":{})", result.size.width, result.size.height);
+  const auto add_time = [&](const char* key, std::chrono::system_clock::time_point time) {
+    line.add(R"(,"{}":"{:%FT%T}Z")", key, std::chrono::floor<std::chrono::milliseconds>(time));
+  };
+  const bool has_frame = result.frame != no_frame;
+  line.add(R"({{"stream":{})", json_string(result.stream));
+  if (has_frame) line.add(R"(,"frame":{},"time":{})", result.frame, std::round(result.time.count() * 1e6) / 1e6);
+  add_time("utc", result.utc);
+  if (result.camera_utc) add_time("camera_utc", *result.camera_utc);
+  if (!result.file.empty()) line.add(R"(,"file":{})", json_string(result.file));
+  if (has_frame) line.add(R"(,"width":{},"height":{})", result.size.width, result.size.height);
   if (result.objects.empty()) line.text += R"(,"objects":[])";
   add_findings(result, result.size, line);
+  line.add_any("events", result.events, [&](const Event& event) {
+    line.add(R"({{"kind":{})", json_string(event.kind));
+    if (!event.reason.empty()) line.add(R"(,"reason":{})", json_string(event.reason));
+    line.text += '}';
+  });
   return line.text + "}\n";
 }
 

@@ -61,6 +61,11 @@ LineFile::~LineFile() {
   close(descriptor_);
 }
 
+void LineFile::keep() {
+  const std::scoped_lock lock(mutex_);
+  stale_ = false;
+}
+
 void LineFile::write(std::string_view lines) {
   const std::scoped_lock lock(mutex_);
   bool failed = std::exchange(stale_, false) && ftruncate(descriptor_, 0) != 0;

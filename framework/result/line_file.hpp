@@ -20,6 +20,9 @@ class LineFile {
   LineFile(const LineFile&) = delete;
   LineFile& operator=(const LineFile&) = delete;
 
+  // Makes it keep what it had, and add to that.
+  void keep();
+
   // Throws Error, naming the file and the cause.
   void write(std::string_view lines);
 

@@ -109,17 +109,28 @@ struct Timing {
   Timing& operator+=(const Timing& other);
 };
 
+// Something that happened on a stream.
+struct Event {
+  std::string kind;    // "camera_down" or "camera_up"
+  std::string reason;  // for people; may be empty
+};
+
+// The number of a result that holds only events.
+inline constexpr std::int64_t no_frame = -1;
+
 // All that is known about one frame. Every output is a rendering of this.
 struct FrameResult : Findings {
   std::string stream;
-  std::int64_t frame = 0;                     // counted from 0 by the source
-  Seconds time{};                             // from the first frame of the stream
-  std::chrono::system_clock::time_point utc;  // when the frame reached Fovea
-  Clock::time_point arrived;                  // the same moment, for measuring
-  std::string file;                           // the name of a still; empty for video
-  std::int64_t file_count = 0;                // of the stills that its source has
+  std::int64_t frame = 0;                                           // counted from 0 by the source
+  Seconds time{};                                                   // from the first frame of the stream
+  std::chrono::system_clock::time_point utc;                        // when the frame reached Fovea
+  Clock::time_point arrived;                                        // the same moment, for measuring
+  std::optional<std::chrono::system_clock::time_point> camera_utc;  // when it was taken, if the camera says
+  std::string file;                                                 // the name of a still; empty for video
+  std::int64_t file_count = 0;                                      // of the stills that its source has
 
   Size size;  // of the frame that the findings lie in
+  std::vector<Event> events;
   Timing timing;
   int next_id = 0;  // for an object
 

@@ -9,6 +9,15 @@ namespace fovea::limits {
 inline constexpr size_t frames_per_core = 2;
 // Events that wait between those frames. The sender waits.
 inline constexpr size_t events_per_stream = 64;
+// Decoded frames of a camera that its pipeline has not taken yet. The oldest is dropped.
+inline constexpr size_t frames_per_camera = 3;
+// How long the packets last that wait for a camera's decoder. The oldest are dropped, and with them the frames up to
+// the next keyframe. The camera's `buffer` limits their bytes.
+inline constexpr size_t packet_seconds = 2;
+// The body of a request to the HTTP API. A longer one is refused.
+inline constexpr size_t request_bytes = 64'000;
+// Sources that the API may bring a deployment to. One more is refused.
+inline constexpr size_t most_sources = 2000;
 // Runs of one model on one frame. Further objects are flagged, and more tiles are refused.
 inline constexpr size_t views_per_frame = 4096;
 // Views that go to the device together.

@@ -29,7 +29,8 @@ void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*
 
 void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
   const auto& element = Element::of(object);
-  const auto text = element.text(element.keys()[id - 1]);
+  const Key& key = element.keys()[id - 1];
+  const auto text = key.shown(element.text(key));  // dumps of a pipeline read every property
   if (G_VALUE_HOLDS_BOOLEAN(value)) g_value_set_boolean(value, text == "true");
   if (G_VALUE_HOLDS_INT(value)) g_value_set_int(value, static_cast<int>(to_number(text)));
   if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, to_number(text));
@@ -187,6 +188,10 @@ GstPad* add_ghost_pad(GstElement* bin, const char* name) {
 void set_ghost_target(GstPad* ghost, GstElement* child) {
   const Ref<GstPad> target(gst_element_get_static_pad(child, GST_PAD_NAME(ghost)));
   gst_ghost_pad_set_target(GST_GHOST_PAD(ghost), target.get());
+}
+
+bool has_property(gpointer object, const char* name) {
+  return g_object_class_find_property(G_OBJECT_GET_CLASS(object), name) != nullptr;
 }
 
 }  // namespace fovea::gst

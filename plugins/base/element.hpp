@@ -96,4 +96,12 @@ GstPad* new_pad(GstElement* element, const char* name);
 GstPad* add_ghost_pad(GstElement* bin, const char* name);
 void set_ghost_target(GstPad* ghost, GstElement* child);
 
+// `callback` has no captures. It takes the signal's arguments, and then `data`.
+template <typename Callback>
+void connect(gpointer object, const char* signal, Callback callback, gpointer data) {
+  g_signal_connect(object, signal, reinterpret_cast<GCallback>(+callback), data);
+}
+
+bool has_property(gpointer object, const char* name);
+
 }  // namespace fovea::gst

@@ -1,6 +1,7 @@
 #include "plugins/base/result_sink.hpp"
 
 #include "plugins/base/video.hpp"
+#include "plugins/meta/notice.hpp"
 
 namespace fovea::gst {
 
@@ -23,13 +24,19 @@ void ResultSink::override_methods(gpointer klass) {
   auto* methods = GST_BASE_SINK_CLASS(klass);
   methods->render = [](GstBaseSink* self, GstBuffer* buffer) {
     auto& sink = of<ResultSink>(self);
-    return sink.guard([&] { sink.write(sink.stream_.upright_result(buffer)); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    return sink.guard([&] {
+      sink.see(buffer, sink.stream_);
+      sink.write(sink.stream_.upright_result(buffer));
+    })
+               ? GST_FLOW_OK
+               : GST_FLOW_ERROR;
   };
   methods->event = [](GstBaseSink* self, GstEvent* event) -> gboolean {
     auto& sink = of<ResultSink>(self);
     Ref<GstEvent> owned(event);
     const bool accepted = sink.guard([&] {
       sink.stream_.follow(event);
+      if (const auto notice = read_notice(event)) sink.write(*notice);
       if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) sink.finish();
     });
     return accepted && GST_BASE_SINK_CLASS(g_type_class_peek(GST_TYPE_BASE_SINK))->event(self, owned.release());

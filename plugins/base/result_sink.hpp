@@ -20,8 +20,10 @@ class ResultSink : public Element {
   void start() override;
 
  protected:
-  // Runs on the streaming thread, and may throw.
+  // Runs on the streaming thread, and may throw. A result may have events and no frame.
   virtual void write(const FrameResult& result) = 0;
+  // The same, before that, for a sink that wants the pixels after all.
+  virtual void see(GstBuffer* /*frame*/, const VideoStream& /*stream*/) {}
   // The same, at the end of the stream.
   virtual void finish() {}
 

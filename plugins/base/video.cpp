@@ -21,24 +21,6 @@ bool fills_high_byte(const GstVideoFormatInfo& format, int c) {
   return format.depth[c] + format.shift[c] == 16;
 }
 
-bool can_sample(const GstVideoFormatInfo& format) {
-  constexpr int colour = GST_VIDEO_FORMAT_FLAG_YUV | GST_VIDEO_FORMAT_FLAG_RGB | GST_VIDEO_FORMAT_FLAG_GRAY;
-  constexpr int exotic = GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_TILED;
-  if ((format.flags & colour) == 0 || (format.flags & exotic) != 0) return false;
-  // GStreamer's table has wrong offsets for these.
-  const bool deep_packed_yuv = GST_VIDEO_FORMAT_INFO_IS_YUV(&format) && format.depth[0] > 8 && format.n_planes == 1;
-  if ((deep_packed_yuv && format.format != GST_VIDEO_FORMAT_AYUV64) || format.format == GST_VIDEO_FORMAT_VYUY)
-    return false;
-  for (int c = 0; c < colour_components(format); ++c) {
-    const bool is_byte = format.depth[c] == 8 && format.shift[c] == 0;
-    const bool is_word = format.depth[c] > 8 && format.pixel_stride[c] == 2 && format.shift[c] == 0 &&
-                         GST_VIDEO_FORMAT_INFO_IS_LE(&format);
-    const bool is_high = format.depth[c] > 8 && fills_high_byte(format, c);
-    if (format.pixel_stride[c] <= 0 || !(is_byte || is_word || is_high)) return false;
-  }
-  return true;
-}
-
 Component to_component(const GstVideoFrame& frame, int c) {
   const GstVideoFormatInfo& format = *frame.info.finfo;
   Component component{static_cast<const std::uint8_t*>(frame.data[format.plane[c]]),
@@ -94,6 +76,24 @@ GstVideoColorimetry to_colorimetry(const Colour& colour) {
 }
 
 }  // namespace
+
+bool can_sample(const GstVideoFormatInfo& format) {
+  constexpr int colour = GST_VIDEO_FORMAT_FLAG_YUV | GST_VIDEO_FORMAT_FLAG_RGB | GST_VIDEO_FORMAT_FLAG_GRAY;
+  constexpr int exotic = GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_TILED;
+  if ((format.flags & colour) == 0 || (format.flags & exotic) != 0) return false;
+  // GStreamer's table has wrong offsets for these.
+  const bool deep_packed_yuv = GST_VIDEO_FORMAT_INFO_IS_YUV(&format) && format.depth[0] > 8 && format.n_planes == 1;
+  if ((deep_packed_yuv && format.format != GST_VIDEO_FORMAT_AYUV64) || format.format == GST_VIDEO_FORMAT_VYUY)
+    return false;
+  for (int c = 0; c < colour_components(format); ++c) {
+    const bool is_byte = format.depth[c] == 8 && format.shift[c] == 0;
+    const bool is_word = format.depth[c] > 8 && format.pixel_stride[c] == 2 && format.shift[c] == 0 &&
+                         GST_VIDEO_FORMAT_INFO_IS_LE(&format);
+    const bool is_high = format.depth[c] > 8 && fills_high_byte(format, c);
+    if (format.pixel_stride[c] <= 0 || !(is_byte || is_word || is_high)) return false;
+  }
+  return true;
+}
 
 GstCaps* sampled_video_caps() {
   guint count = 0;
@@ -165,6 +165,21 @@ void refuse_crop_meta(GstQuery* query) {
   if (guint index = 0; gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, &index)) {
     gst_query_remove_nth_allocation_meta(query, index);
   }
+}
+
+Ref<GstBuffer> without_padding(GstBuffer* buffer, const GstVideoInfo& info) {
+  Ref<GstBuffer> copy(gst_buffer_new_allocate(nullptr, info.size, nullptr));
+  GstVideoFrame from;
+  GstVideoFrame to;
+  if (!gst_video_frame_map(&from, &info, buffer, GST_MAP_READ)) throw Error("cannot read a decoded frame");
+  gst_video_frame_map(&to, &info, copy.get(), GST_MAP_WRITE);
+  gst_video_frame_copy(&to, &from);
+  gst_video_frame_unmap(&to);
+  gst_video_frame_unmap(&from);
+  if (const auto* time = gst_buffer_get_reference_timestamp_meta(buffer, nullptr)) {
+    gst_buffer_add_reference_timestamp_meta(copy.get(), time->reference, time->timestamp, time->duration);
+  }
+  return copy;
 }
 
 }  // namespace fovea::gst

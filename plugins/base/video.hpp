@@ -8,6 +8,8 @@
 
 namespace fovea::gst {
 
+bool can_sample(const GstVideoFormatInfo& format);
+
 // Raw video in system memory, in every format that can be sampled where it lies.
 GstCaps* sampled_video_caps();
 // Raw video of any kind, for elements that do not touch pixels.
@@ -27,5 +29,8 @@ Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info);
 
 // For an allocation query: a model must see the picture that the caps describe.
 void refuse_crop_meta(GstQuery* query);
+
+// A copy in the layout that `info` implies, with the camera's time if it has that.
+Ref<GstBuffer> without_padding(GstBuffer* buffer, const GstVideoInfo& info);
 
 }  // namespace fovea::gst

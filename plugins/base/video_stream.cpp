@@ -1,6 +1,8 @@
 #include "plugins/base/video_stream.hpp"
 
+#include <utility>
 #include "framework/support/error.hpp"
+#include "framework/support/secrets.hpp"
 #include "plugins/base/ref.hpp"
 #include "plugins/meta/analytics.hpp"
 #include "plugins/meta/metas.hpp"
@@ -31,6 +33,15 @@ Orientation to_orientation(GstVideoOrientationMethod method) {
   }
 }
 
+// RTCP gives it, counted from 1900.
+std::optional<std::chrono::system_clock::time_point> camera_time(GstBuffer* buffer) {
+  constexpr std::chrono::seconds from_1900{2'208'988'800};
+  const auto* meta = gst_buffer_get_reference_timestamp_meta(buffer, nullptr);
+  if (meta == nullptr || !gst_structure_has_name(gst_caps_get_structure(meta->reference, 0), "timestamp/x-ntp"))
+    return std::nullopt;
+  return std::chrono::system_clock::time_point(std::chrono::nanoseconds(meta->timestamp) - from_1900);
+}
+
 // Only files lend their names: other URIs may hold passwords.
 std::string upstream_name(GstPad* pad) {
   const Ref<GstQuery> query(gst_query_new_uri());
@@ -43,6 +54,11 @@ std::string upstream_name(GstPad* pad) {
 }  // namespace
 
 std::string stream_name(const std::string& uri) {
+  if (uri.find("://") != std::string::npos && !uri.starts_with("file:")) {
+    const auto shown = hide_secrets(uri);
+    const size_t host = std::max(shown.find("://") + 3, shown.rfind('@') + 1);
+    return shown.substr(host, shown.find_first_of(":/?", host) - host);
+  }
   const Ref<gchar> file(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
   std::error_code error;
   const auto path = fs::absolute(file ? file.get() : uri, error).lexically_normal();
@@ -61,6 +77,8 @@ void VideoStream::follow(GstEvent* event) {
       orientation_ = {};
       break;
     case GST_EVENT_FLUSH_STOP:
+      timeline_.seek();
+      sought_ = true;
       if (!origin_) origin_ = Seconds();  // after a seek, the first frame seen is not the stream's first
       break;
     case GST_EVENT_CAPS: {
@@ -72,7 +90,8 @@ void VideoStream::follow(GstEvent* event) {
     }
     case GST_EVENT_SEGMENT:
       gst_event_copy_segment(event, &segment_);
-      if (segment_.format == GST_FORMAT_TIME) next_time_ = std::chrono::nanoseconds(segment_.time);
+      if (segment_.format == GST_FORMAT_TIME && std::exchange(sought_, false))
+        next_time_ = std::chrono::nanoseconds(segment_.time);
       break;
     case GST_EVENT_TAG: {
       GstTagList* tags = nullptr;
@@ -93,20 +112,23 @@ FrameGeometry VideoStream::geometry() const {
 
 FrameResult VideoStream::next_result(GstBuffer* buffer) {
   if (name_.empty()) name_ = upstream_name(pad_);
-  Seconds time = next_time_;
+  std::optional<Seconds> stamp;
   if (segment_.format == GST_FORMAT_TIME && GST_BUFFER_PTS_IS_VALID(buffer)) {
     const auto stream_time = gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-    if (GST_CLOCK_TIME_IS_VALID(stream_time)) time = std::chrono::nanoseconds(stream_time);
+    if (GST_CLOCK_TIME_IS_VALID(stream_time)) stamp = std::chrono::nanoseconds(stream_time);
     // A transport stream starts its clock some way before the first frame.
-    if (!origin_) origin_ = time;
+    if (!origin_) origin_ = stamp.value_or(next_time_);
   }
+  if (segment_.rate < 0) timeline_.seek();
+  const Seconds time = timeline_.next(stamp, next_time_);
   next_time_ =
       time + Seconds(info_.fps_n > 0 ? static_cast<double>(info_.fps_d) / info_.fps_n : 1 / assumed_frame_rate);
   return {.stream = name_,
           .frame = frames_++,
           .time = time - origin_.value_or(Seconds()),
           .utc = std::chrono::system_clock::now(),
-          .arrived = Clock::now()};
+          .arrived = Clock::now(),
+          .camera_utc = camera_time(buffer)};
 }
 
 FrameResult& VideoStream::result_on(GstBuffer* buffer) {

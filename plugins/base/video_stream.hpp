@@ -7,6 +7,7 @@
 #include <string>
 
 #include "framework/result/result.hpp"
+#include "framework/support/timeline.hpp"
 
 namespace fovea::gst {
 
@@ -22,6 +23,8 @@ class VideoStream {
   [[nodiscard]] const GstVideoInfo& info() const { return info_; }
   [[nodiscard]] FrameGeometry geometry() const;
   [[nodiscard]] std::int64_t frames() const { return frames_; }
+  // How often the timestamps stood still or went back.
+  [[nodiscard]] std::int64_t jumps() const { return timeline_.jumps(); }
 
   // The result on a writable buffer. A buffer that has none is numbered and timed here.
   FrameResult& result_on(GstBuffer* buffer);
@@ -41,9 +44,11 @@ class VideoStream {
   std::int64_t frames_ = 0;
   std::optional<Seconds> origin_;  // this and next_time_ are stream times
   Seconds next_time_{};
+  Timeline timeline_;
+  bool sought_ = true;  // the next segment says where time starts
 };
 
-// The name of the stream from a path or URI: the file's without its ending, or the folder's.
+// The name of the stream from a path or URI: the file's without its ending, the folder's, or the host's.
 std::string stream_name(const std::string& uri);
 
 }  // namespace fovea::gst

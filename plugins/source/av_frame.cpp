@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "framework/support/error.hpp"
+#include "plugins/base/video.hpp"
 
 extern "C" {
 #include <libavutil/frame.h>
@@ -93,16 +94,7 @@ Ref<GstBuffer> wrap_picture(const AVFrame& picture, const GstVideoInfo& format) 
 }
 
 Ref<GstBuffer> copy_picture(const AVFrame& picture, const GstVideoInfo& format) {
-  const auto wrapped = wrap_picture(picture, format);
-  Ref<GstBuffer> copy(gst_buffer_new_allocate(nullptr, format.size, nullptr));
-  GstVideoFrame from;
-  GstVideoFrame to;
-  gst_video_frame_map(&from, &format, wrapped.get(), GST_MAP_READ);
-  gst_video_frame_map(&to, &format, copy.get(), GST_MAP_WRITE);
-  gst_video_frame_copy(&to, &from);
-  gst_video_frame_unmap(&to);
-  gst_video_frame_unmap(&from);
-  return copy;
+  return without_padding(wrap_picture(picture, format).get(), format);
 }
 
 }  // namespace fovea::gst

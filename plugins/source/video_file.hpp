@@ -1,12 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <mutex>
 #include <string>
 
 #include "framework/image/container.hpp"
-#include "plugins/base/element.hpp"
+#include "plugins/source/decoding.hpp"
 
 namespace fovea::gst {
 
@@ -27,19 +25,12 @@ class VideoFile {
   [[nodiscard]] std::string explain(const GError& error) const;
 
  private:
-  bool should_decode(GstCaps* caps);
-  void note_undecodable(GstCaps* caps);
-  void configure(GstElement* element) const;
-  void link(GstPad* pad);
+  [[nodiscard]] int fair_threads() const;
   void fail(const std::string& reason);
 
   Element& bin_;
   Completeness completeness_;
-  int threads_;
-  std::function<void(GstPad*)> on_video_;
-  std::atomic<GstPad*> video_ = nullptr;
-  mutable std::mutex mutex_;  // guards missing_: each track has its own thread
-  std::string missing_;
+  Decoding decoding_;
 };
 
 }  // namespace fovea::gst

@@ -1,7 +1,10 @@
+import json
 import re
 from pathlib import Path
 
+import jsonschema
 import pytest
+import yaml
 
 from support.tools import call, clip, fovea, parse_lines, picture, refusal
 
@@ -91,3 +94,83 @@ def test_flags_properties_and_the_manual_have_the_same_keys():
     assert properties <= set(re.findall(r"--([a-z-]+)", fovea("run", "--help").stdout))
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert properties - {"model"} <= {re.sub("[._]", "-", key) for key in re.findall(r"`([a-z._]+)`", manual)}
+
+
+MISTAKEN = """\
+models:
+  red: {file: marker.onnx, treshold: 0.5, iou: 7}
+  absent: absent.onnx
+stages:
+  - infer: red
+  - videoflip: {metod: clockwise}
+  - videoflip: {method: around}
+  - vidoescale
+sources:
+  gate: {uri: "rtsp://127.0.0.1/a", timeout: 10}
+  yard: absent.mp4
+  door: {uri: "rtsp://127.0.0.1/a", password: "${FOVEA_NOT_SET}"}
+  roof: {pipeline: videotestsrcc}
+outputs: [json: absent/out.jsonl]
+"""
+
+
+def test_all_mistakes_are_reported_at_once(site):
+    site.write_text(MISTAKEN)
+    result = call("fovea", "check", site)
+    expected = [
+        ":2: unknown key 'treshold'",
+        ":2: iou: 7",
+        ":3: the model absent.onnx",
+        ":6: unknown property 'metod'; did you mean 'method'?",
+        ":7: method: 'around'",
+        ":8: unknown stage 'vidoescale'; did you mean 'videoscale'?",
+        ":10: timeout: '10' needs a number and a unit",
+        ":11: cannot read",
+        ":12: password: the environment variable FOVEA_NOT_SET",
+        ":13: pipeline: no element",
+        ":14: cannot write",
+    ]
+    assert result.returncode == 2 and len(result.stderr.splitlines()) == len(expected), result.stderr
+    assert [text for text in expected if f"site.yaml{text}" not in result.stderr] == []
+
+
+def test_variables_and_other_elements_as_stages(site):
+    site.write_text("""\
+models:
+  red:
+    file: ${MODEL}
+    threshold: ${NOT_SET:-0.5}
+    labels: ["$${literal} ${LABEL}"]
+stages: [videoconvert, videoflip: {video_direction: horiz}, infer: red]
+sources: {yard: yard.png}
+outputs: [json]
+""")
+    env = {"MODEL": "marker.onnx", "LABEL": "a, b: ${c}"}
+    site.with_name("printed.yaml").write_text(fovea("run", site, "--print-config", env=env).stdout)
+    for printed in (fovea("run", site, env=env), fovea("run", site.with_name("printed.yaml"))):
+        (found,) = parse_lines(printed.stdout)[0]["objects"]
+        assert (found["label"], found["box"]) == ("${literal} a, b: ${c}", [550, 10, 630, 90])
+
+
+def test_a_file_that_expands_past_the_limit_is_refused(site):
+    rows = [f"a{i}: &a{i} [{', '.join([f'*a{i - 1}' if i else 'text'] * 9)}]" for i in range(20)]
+    site.write_text("\n".join(rows))
+    assert "expand to more than 10000000 bytes" in refusal("check", site)
+
+
+def test_the_schema_and_the_page_of_keys_are_current():
+    schema = fovea("schema").stdout
+    assert (ROOT / "configs/deployment.schema.json").read_text() == schema, "write `fovea schema` there"
+    assert (ROOT / "docs/keys.md").read_text() == fovea("schema", "keys").stdout, "write `fovea schema keys` there"
+    validator = jsonschema.Draft7Validator(json.loads(schema))
+    for text in (SITE, *(file.read_text() for file in (ROOT / "configs/deployments").iterdir())):
+        validator.validate(yaml.safe_load(text))
+    assert {error.json_path for error in validator.iter_errors(yaml.safe_load(MISTAKEN))} == {
+        "$.models.red",
+        "$.models.red.iou",
+        "$.sources.gate.timeout",
+    }
+
+
+def test_the_example_with_cameras_is_valid(yolox_nano):
+    fovea("check", ROOT / "configs/deployments/cameras.yaml", env={"GATE_PASSWORD": "a secret"})

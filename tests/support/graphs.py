@@ -97,8 +97,11 @@ def left_half(path):
     return stub(path, {"output0": rows, "output1": prototypes})
 
 
-def marker(path, width=640, height=640, batch=1):
-    """An end-to-end detector of one box: the one around all strongly red pixels. It expects RGB from 0 to 1."""
+def marker(path, width=640, height=640, batch=1, ballast=0):
+    """An end-to-end detector of one box: the one around all strongly red pixels. It expects RGB from 0 to 1.
+
+    `ballast` is a number of convolutions that only take time.
+    """
     g = Graph(width, height)
     g.shape[0] = batch
     mask = red_pixels(g)
@@ -109,6 +112,11 @@ def marker(path, width=640, height=640, batch=1):
         firsts.append(g.Sub(float(side), g.ReduceMax(g.Mul(hit, side - index), axes=[2])))
         lasts.append(g.ReduceMax(g.Mul(hit, index + 1), axes=[2]))
     found = g.ReduceMax(hit, axes=[2])
+    if ballast:
+        x = g.conv("images", 3, 64)
+        for _ in range(ballast):
+            x = g.Tanh(g.conv(x, 64, 64, 5))
+        found = g.Add(found, g.Mul(g.ReduceMax(x, keepdims=0), 1e-9))
     row = g.Concat(*firsts, *lasts, g.Mul(found, 0.9), g.Mul(found, 0.0), axis=2)
     return g.save(path, {"output0": row}, {"names": "{0: 'marker'}", "stride": "32"})
 

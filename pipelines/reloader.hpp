@@ -1,0 +1,36 @@
+#pragma once
+
+#include "pipelines/api.hpp"
+#include "pipelines/trigger.hpp"
+
+namespace fovea {
+
+// Reads a runner's deployment again on SIGHUP and, if it `watches`, when the file has changed.
+class Reloader {
+ public:
+  struct Hooks {
+    std::function<Deployment()> read;
+    std::function<void()> done;
+    std::function<void(const std::exception&)> refused;  // nothing has changed then
+  };
+
+  // Sources that came through `api`, which may be null, stay unless the file names them.
+  Reloader(Runner& runner, Api* api, fs::path file, bool watches, Hooks hooks);
+
+ private:
+  using Stamp = std::pair<fs::file_time_type, std::uintmax_t>;
+
+  [[nodiscard]] Stamp stamp() const;
+  void look();
+  void reload();
+
+  Runner& runner_;
+  Api* api_;
+  fs::path file_;
+  Hooks hooks_;
+  Stamp loaded_;
+  Stamp seen_;
+  std::vector<Trigger> triggers_;
+};
+
+}  // namespace fovea

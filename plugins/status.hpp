@@ -1,0 +1,29 @@
+// What the elements count while they run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "framework/support/system.hpp"
+
+namespace fovea::gst {
+
+struct SourceStatus {
+  enum class State : std::uint8_t { connecting, up, down };
+
+  State state = State::up;
+  std::string reason;           // why it is down
+  std::int64_t reconnects = 0;  // times that it came back
+  std::int64_t dropped = 0;     // decoded frames that nothing took in time
+  std::int64_t lost_packets = 0;
+  std::int64_t jumps = 0;  // of its timestamps
+};
+
+struct StageStatus {
+  std::int64_t frames = 0;
+  std::int64_t dropped = 0;
+  Seconds delay{};   // from each frame's coming to its outputs, summed
+  Seconds device{};  // the time of one core, divided by the number of cores
+};
+
+}  // namespace fovea::gst
