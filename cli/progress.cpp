@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cstdlib>
 #include <utility>
 #include "cli/command.hpp"
 #include "cli/status_table.hpp"
@@ -14,12 +15,17 @@ Runner::Observer Progress::observer() {
   const auto tell = [](const std::string& stream, const Event& event) {
     event.kind == "camera_down" ? log(Level::warning, "down: " + event.reason, stream) : log(Level::info, "up", stream);
   };
-  return {[this](const FrameResult& result) { count(result); }, tell,
+  return {[this](const FrameResult& result) { count(result); },
+          tell,
           [](const std::string& text) { log(Level::error, text); },
           [](const std::string& text) { log(Level::warning, text); },
           [this] {
             show();
             return true;
+          },
+          [] {
+            log(Level::error, "a stage or an output does not finish, so the last results are lost");
+            std::_Exit(exit_failed);
           }};
 }
 

@@ -2,6 +2,7 @@
 #include "cli/progress.hpp"
 #include "framework/support/error.hpp"
 
+#include <csignal>
 #include "pipelines/reloader.hpp"
 #include "plugins/base/element.hpp"
 #include "plugins/source/camera.hpp"
@@ -52,6 +53,7 @@ int run(const std::vector<std::string>& operands, Settings& options) {
     fmt::print("{}", deployment_text(read()));
     return 0;
   }
+  if (is_yaml(operands[0])) std::signal(SIGHUP, SIG_IGN);  // until it can be acted on
   Runner runner(read());
   std::optional<Api> api;
   if (const auto& settings = runner.deployment().api) say("the API is at " + api.emplace(runner, *settings, say).url());

@@ -19,6 +19,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::string_view sources_path = "/v1/sources";
 constexpr size_t longest_name = 200;
+constexpr int most_brackets = 1000;  // which bounds its nesting
 
 std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -132,6 +133,7 @@ Api::Api(Runner& runner, const Settings& settings, std::function<void(const std:
       g_inet_socket_address_new_from_string(access_.address().c_str(), access_.port()), g_object_unref);
   GError* failure = nullptr;
   g_main_context_push_thread_default(runner.context());
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no options
   soup_server_listen(soup, address.get(), {}, &failure);
   g_main_context_pop_thread_default(runner.context());
   if (const gst::Ref<GError> error{failure})
@@ -196,7 +198,10 @@ Api::Reply Api::put_source(const std::string& name, const std::string& body) {
   const bool is_new = !has_source(name);
   if (is_new && runner_.deployment().sources.size() >= limits::most_sources)
     throw ConfigError("there are {} sources already", limits::most_sources);
-  const auto source = read_request(name, body, runner_.deployment());
+  if (std::ranges::count(body, '[') + std::ranges::count(body, '{') > most_brackets)
+    throw ConfigError("a body may have {} brackets", most_brackets);
+  // YAML reads all of JSON but its surrogate pairs.
+  const auto source = read_request(name, Json::accept(body) ? text_of(Json::parse(body)) : body, runner_.deployment());
 
   // Paths are vetted before they are looked at, so that a caller learns nothing of other files.
   const Settings& settings = source.settings;

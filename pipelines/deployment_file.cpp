@@ -40,6 +40,7 @@ class Reader {
     for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs", "api"})
       sections.emplace(name, Member{name});
     const bool all_known = each(file_.root(), [&](const Member& member) {
+      if (member.key.starts_with("x-")) return;  // a place for anchors
       if (!sections.contains(member.key)) refuse(member, "key", names_in(sections));
       sections.at(member.key).place = member.place;
       sections.at(member.key).value.reset(member.value);

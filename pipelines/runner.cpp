@@ -14,6 +14,8 @@ namespace {
 
 constexpr Seconds tick_interval{0.1};
 constexpr Seconds rate_interval{2};
+constexpr Seconds replacing_patience{5};
+constexpr Seconds stopping_patience{25};
 
 }  // namespace
 
@@ -31,9 +33,10 @@ void Runner::open_outputs(const Deployment& deployment) {
   for (const auto& output : deployment.outputs) {
     const auto file = LineFile::open(output.settings.text("location"));
     if (is_live && !output.settings.has("append")) file->keep();
+    if (files_.contains(file)) file->reopen();
     opened.insert(file);
   }
-  files_.merge(opened);
+  files_ = std::move(opened);
 }
 
 void Runner::note_wanted() {
@@ -71,7 +74,8 @@ std::vector<SourceReport> Runner::report() const {
   reports.reserve(deployment_.sources.size());
   for (const auto& source : deployment_.sources) {
     const auto stream = streams_.find(source.name);
-    const bool runs = stream != streams_.end() && stream->second->signature() == wanted_.at(source.name);
+    const bool runs = stream != streams_.end() && stream->second->signature() == wanted_.at(source.name) &&
+                      (stopping_ || stream->second->failed() || !stream->second->finishing_for());
     reports.push_back(runs ? stream->second->report() : SourceReport{source.name, "connecting"});
   }
   return reports;
@@ -81,22 +85,25 @@ std::optional<Image> Runner::picture(const std::string& source) const {
   return streams_.contains(source) ? streams_.at(source)->picture() : std::nullopt;
 }
 
-// Nothing starts until the old streams have gone, since their groups may have had other shares.
+// New streams wait a while for the old ones to go, since their groups may have had other shares.
 bool Runner::reconcile(const Observer& observer, Outcome& outcome) {
   bool has_old = false;
   bool has_running = false;
   for (auto entry = streams_.begin(); entry != streams_.end();) {
     Stream& stream = *entry->second;
     const auto wanted = wanted_.find(entry->first);
-    const bool is_old = wanted == wanted_.end() || wanted->second != stream.signature();
+    // One that was told to finish is old even if its source is wanted again. A file that fails finishes by itself.
+    const bool was_given_up = stream.finishing_for() && !stream.failed();
+    const bool is_old =
+        wanted == wanted_.end() || wanted->second != stream.signature() || was_given_up || stream.is_due_again();
     if (is_old || stopping_) stream.finish();
     outcome.failed = outcome.failed || stream.failed();
-    has_old = has_old || (is_old && !stream.ended());
+    has_old = has_old || (is_old && !stream.ended() && stream.finishing_for() < replacing_patience);
     has_running = has_running || !stream.ended();
     if (is_old && stream.ended()) outcome.dropped += stream.report().dropped();
     entry = is_old && stream.ended() ? streams_.erase(entry) : std::next(entry);
   }
-  if (has_old || stopping_ || streams_.size() == wanted_.size()) return has_running;
+  if (has_old || stopping_) return has_running;
 
   std::vector<Stream*> added;  // all exist before one starts, so that files divide the CPUs evenly
   for (const auto& source : deployment_.sources) {
@@ -105,7 +112,7 @@ bool Runner::reconcile(const Observer& observer, Outcome& outcome) {
                         .first->second.get());
   }
   std::ranges::for_each(added, &Stream::start);
-  return reconcile(observer, outcome);
+  return added.empty() ? has_running : reconcile(observer, outcome);
 }
 
 Runner::Outcome Runner::run(const Observer& observer) {
@@ -130,13 +137,21 @@ Runner::Outcome Runner::run(const Observer& observer) {
 
   Outcome outcome;
   stopping_ = false;
-  const auto interrupt = [&] { stopping_ = outcome.interrupted = true; };
-  const std::array triggers{Trigger::on_signal(SIGINT, context(), interrupt),
-                            Trigger::on_signal(SIGTERM, context(), interrupt),
-                            Trigger::every(tick_interval, context(), [&] { stopping_ = !serial.tick() || stopping_; }),
-                            Trigger::every(rate_interval, context(), [&] {
-                              for (auto& [name, stream] : streams_) stream->measure();
-                            })};
+  Clock::time_point deadline;
+  const auto interrupt = [&] {
+    deadline = Clock::now() +
+               std::chrono::duration_cast<Clock::duration>(outcome.interrupted ? Seconds(1) : stopping_patience);
+    stopping_ = outcome.interrupted = true;
+  };
+  const auto tick = [&] {
+    if (outcome.interrupted && Clock::now() > deadline) observer.stuck();
+    stopping_ = !serial.tick() || stopping_;
+  };
+  const std::array triggers{
+      Trigger::on_signal(SIGINT, context(), interrupt), Trigger::on_signal(SIGTERM, context(), interrupt),
+      Trigger::every(tick_interval, context(), tick), Trigger::every(rate_interval, context(), [&] {
+        for (auto& [name, stream] : streams_) stream->measure();
+      })};
   while (reconcile(serial, outcome) || (deployment_.api && !stopping_)) g_main_context_iteration(context(), TRUE);
   for (const auto& [name, stream] : streams_) outcome.dropped += stream->report().dropped();
   return outcome;

@@ -32,6 +32,8 @@ class Runner {
     std::function<void(const std::string&)> warning = [](const std::string& /*message*/) {};
     // Ten times a second, and never during `result`. Returning false ends the run early.
     std::function<bool()> tick = [] { return true; };
+    // The streams have not ended 25 s after a signal, or 1 s after a second one.
+    std::function<void()> stuck = [] {};
   };
 
   struct Outcome {

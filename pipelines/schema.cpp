@@ -127,6 +127,7 @@ std::string schema_text() {
                          {"sources", by_name(source)},
                          {"outputs", list_of_kinds(outputs, false)},
                          {"api", section_schema(api_keys())}}));
+  schema["patternProperties"]["^x-"] = true;
   schema["definitions"]["stages"] = stages_schema(true);
   return schema.dump(1) + '\n';
 }

@@ -5,6 +5,7 @@
 #include "framework/support/secrets.hpp"
 #include "pipelines/stock_stage.hpp"
 #include "plugins/elements.hpp"
+#include "plugins/source/camera.hpp"
 
 namespace fovea {
 namespace {
@@ -36,7 +37,8 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
       signature_(pipeline_signature(deployment, source)),
       observer_(observer),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
-      source_(add_section(pipeline_.get(), source_type(source.settings), source.settings, "stream", source.name)) {
+      source_(add_section(pipeline_.get(), source_type(source.settings), source.settings, "stream", source.name)),
+      is_camera_(gst::is_camera(source.settings)) {
   GstElement* bin = pipeline_.get();
   GstElement* last = source_;
   const auto append = [&](GstElement* element) { link(std::exchange(last, element), "src", element); };
@@ -89,6 +91,7 @@ void Stream::start() {
 
 void Stream::finish() {
   if (ended_ || finishing_.valid()) return;
+  finished_at_ = Clock::now();
   // A camera takes a while to hang up, and a hundred are not to do that one after the other.
   finishing_ = std::async(std::launch::async, [this] {
     gst_element_set_locked_state(source_, TRUE);
@@ -96,6 +99,15 @@ void Stream::finish() {
     gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);  // it may have been waiting for the source's first frame
     gst_pad_send_event(after_source_.get(), gst_event_new_eos());
   });
+}
+
+std::optional<Seconds> Stream::finishing_for() const {
+  return finishing_.valid() ? std::optional<Seconds>(Clock::now() - finished_at_) : std::nullopt;
+}
+
+bool Stream::is_due_again() const {
+  constexpr Seconds pause{10};
+  return is_camera_ && failed() && ended_ && Clock::now() - ended_at_ > pause;
 }
 
 void Stream::receive(const FrameResult& result) {
@@ -152,6 +164,7 @@ std::optional<Image> Stream::picture() const {
 
 void Stream::end() {
   if (std::exchange(ended_, true)) return;
+  ended_at_ = Clock::now();
   if (finishing_.valid()) finishing_.wait();
   g_source_destroy(watch_);
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);

@@ -23,6 +23,11 @@ class Stream {
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool failed() const { return !failure_.empty(); }
 
+  // How long ago `finish` was first called; empty if it was not.
+  [[nodiscard]] std::optional<Seconds> finishing_for() const;
+  // Whether it is a camera's, and failed long enough ago to be tried again.
+  [[nodiscard]] bool is_due_again() const;
+
   [[nodiscard]] const std::string& signature() const { return signature_; }
   [[nodiscard]] SourceReport report() const;
   // Ends the span of time that the report's rates are for, and starts the next.
@@ -59,6 +64,9 @@ class Stream {
   gst::Ref<GstPad> after_source_;
   GSource* watch_;
   std::future<void> finishing_;
+  bool is_camera_;
+  Clock::time_point finished_at_;
+  Clock::time_point ended_at_;
   bool ended_ = false;
 
   bool warned_ = false;

@@ -100,6 +100,11 @@ YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, V
                           1 + std::ranges::count(text.substr(0, at), '\n'), name);
       }
     }
+    // The parser's message would show the value, which may be a password.
+    if (error.msg.find("anchor") != std::string::npos) {
+      throw ConfigError("{}:{}: not valid YAML: there is no such anchor; put a value that starts with * or & in quotes",
+                        name_, error.mark.line + 1);
+    }
     const bool has_variables = variables_ == Variables::expanded && text.find("${") != std::string::npos &&
                                error.msg.find("flow") != std::string::npos;
     if (has_variables)
@@ -107,8 +112,14 @@ YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, V
                         error.mark.line + 1, error.msg);
     throw ConfigError("{}:{}: not valid YAML: {}", name_, error.mark.line + 1, error.msg);
   }
-  if (ExpandedSize().of(root_) > largest_file)
-    throw ConfigError("{}: its aliases expand to more than {} bytes", name_, largest_file);
+  ExpandedSize sizes;
+  std::uintmax_t total = 0;
+  for (const auto& member : root_.IsMap() ? root_ : YAML::Node()) {
+    total += sizes.of(member.second);
+    if (total <= largest_file) continue;
+    throw ConfigError("{}: {}: with it, the aliases expand to more than {} bytes", place(member.first),
+                      member.first.Scalar(), largest_file);
+  }
 }
 
 std::string YamlFile::place(const YAML::Node& node) const {
@@ -185,6 +196,15 @@ std::string escape_variables(std::string text) {
 
 void YamlFile::read(const Member& member, Settings& settings) const {
   const Key* key = settings.find_key(member.key);
+  if (const auto& tag = member.value.Tag(); tag.size() > 1 && tag.starts_with('!')) {
+    throw ConfigError("{}: {}: put a value that starts with ! in quotes", member.place, member.key);
+  }
+  // What stands there may be a piece of a password.
+  if (key == nullptr && member.value.IsNull() &&
+      (member.key.find(':') != std::string::npos || settings.has("password"))) {
+    throw ConfigError("{}: a key has no value; put a space after each colon, and quotes around text with a comma",
+                      member.place);
+  }
   const auto inside = [&](const Key& other) { return other.name.starts_with(member.key + '.'); };
   if (std::ranges::any_of(settings.keys(), inside)) {
     for (const auto& inner : members(member.value)) {

@@ -52,9 +52,10 @@ std::shared_ptr<LineFile> LineFile::open(const std::string& path) {
 }
 
 LineFile::LineFile(const std::string& path)
-    : name_(path == "-" ? "standard output" : path), descriptor_(open_for_lines(path)) {
+    : path_(path), name_(path == "-" ? "standard output" : path), descriptor_(open_for_lines(path)) {
   if (descriptor_ < 0) throw ConfigError("cannot write {}: {}", name_, last_error());
   stale_ = !is_stream(path) && fs::is_regular_file(path);
+  cut_ = stale_ && !fs::is_empty(path) && std::ifstream(path).seekg(-1, std::ios::end).peek() != '\n';
 }
 
 LineFile::~LineFile() {
@@ -66,13 +67,24 @@ void LineFile::keep() {
   stale_ = false;
 }
 
+void LineFile::reopen() {
+  if (is_stream(path_) || (fs::exists(path_) && !fs::is_regular_file(path_))) return;
+  LineFile fresh(path_);
+  const std::scoped_lock lock(mutex_);
+  std::swap(descriptor_, fresh.descriptor_);
+  cut_ = cut_ && fresh.cut_;
+}
+
 void LineFile::write(std::string_view lines) {
   const std::scoped_lock lock(mutex_);
-  bool failed = std::exchange(stale_, false) && ftruncate(descriptor_, 0) != 0;
+  bool failed = stale_ ? ftruncate(descriptor_, 0) != 0 : cut_ && ::write(descriptor_, "\n", 1) != 1;
+  if (!failed) stale_ = cut_ = false;
   while (!failed && !lines.empty()) {
     const auto written = ::write(descriptor_, lines.data(), lines.size());
     failed = written < 0 && errno != EINTR;
-    if (written > 0) lines.remove_prefix(written);
+    if (written <= 0) continue;
+    lines.remove_prefix(written);
+    cut_ = !lines.empty();
   }
   if (failed) throw Error("cannot write {}: {}", name_, last_error());
 }

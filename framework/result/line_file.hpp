@@ -22,15 +22,19 @@ class LineFile {
 
   // Makes it keep what it had, and add to that.
   void keep();
+  // Goes on in whatever file has its name now, or in a new one. Throws as `open` does.
+  void reopen();
 
   // Throws Error, naming the file and the cause.
   void write(std::string_view lines);
 
  private:
+  std::string path_;
   std::string name_;
   int descriptor_;
-  std::mutex mutex_;  // keeps lines whole, and guards stale_
+  std::mutex mutex_;  // keeps lines whole, and guards the next two
   bool stale_ = false;
+  bool cut_ = false;  // its last line is not whole
 };
 
 }  // namespace fovea

@@ -37,12 +37,14 @@ void hide_bare_logins(std::string& text) {
 
 void hide_values(std::string& text) {
   for (size_t equals = 0; (equals = text.find('=', equals)) != none;) {
-    const size_t start = text.find_last_of(" \t\n", equals) + 1;
-    const std::string_view word = std::string_view(text).substr(start, equals - start);
+    const size_t name_end = equals > 0 ? text.find_last_not_of(' ', equals - 1) + 1 : 0;
+    const size_t start = name_end > 0 ? text.find_last_of(" \t\n", name_end - 1) + 1 : 0;
+    const std::string_view word = std::string_view(text).substr(start, name_end - start);
     const bool in_query = word.find('?', word.find("://")) != none;
     const bool is_secret = is_secret_name(std::string(word.substr(word.find_last_of("?&;/=") + 1)));
     ++equals;
     if (!in_query && !is_secret) continue;
+    if (!in_query) equals = std::min(text.find_first_not_of(' ', equals), text.size());
     const bool quoted = text[equals] == '"' || text[equals] == '\'';
     const size_t end = quoted ? text.find(text[equals], equals + 1) : text.find_first_of("& \t\n", equals);
     const size_t first = equals + (quoted ? 1 : 0);

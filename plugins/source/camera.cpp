@@ -40,7 +40,7 @@ void read_address(const std::string& text, Camera& camera) {
   // With a / or # in a password, a part of it would pass for the host and the rest be sent there.
   if (!uri || std::string_view(bare.get()).find('@') != std::string::npos || *g_uri_get_host(uri.get()) == '\0') {
     throw ConfigError(
-        "{} is not a valid address; give a login as `username` and `password`, or percent-encode its punctuation",
+        "{} is not a valid address; give a login as `username` and `password`, and percent-encode any other @",
         hide_secrets(text));
   }
   camera.protocol = scheme->second.protocol;
@@ -92,6 +92,8 @@ Camera::Camera(const Settings& settings)
       buffer(static_cast<unsigned>(settings.number("buffer"))),
       threads(std::max(1, settings.integer("decode_threads"))) {
   const auto& uri = settings.text("uri");
+  if (password == hidden || uri.find(hidden) != std::string::npos)
+    throw ConfigError("{} stands for a secret that was hidden; give the real one", hidden);
   if (settings.has("pipeline")) {
     if (!uri.empty()) throw ConfigError("a source has `uri` or `pipeline`, not both");
     location = settings.text("pipeline");

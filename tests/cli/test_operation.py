@@ -159,7 +159,9 @@ def test_a_reload_touches_only_what_changed(tmp_path, processes, watch):
 def test_a_failed_output_shows_in_readiness_and_the_exit_code(tmp_path, processes):
     site = Site(processes, tmp_path, {"a": PATTERN}, "--log", "json", outputs=[{"json": "/dev/full"}])
     assert "No space left" in site.await_state("a", "failed")["reason"]
-    assert site.request("GET", "/readyz")[0] == 503 and site.stop() == 1
+    assert site.request("GET", "/readyz")[0] == 503
+    until(lambda: site.log().count("No space left") == 2)  # it was tried again
+    assert site.stop() == 1
     lines = [json.loads(line) for line in site.log().splitlines()]
     assert any(line["level"] == "error" and "/dev/full" in line["message"] and line["utc"] for line in lines)
 
@@ -191,3 +193,48 @@ def test_the_doctor_names_the_package_of_a_missing_element(tmp_path):
     assert (
         "rtspsrc is missing; install gst-plugins-good" in result.stdout and "back end is not installed" in result.stdout
     )
+
+
+def test_a_source_that_is_removed_and_added_at_once_runs_again(tmp_path, processes, video):
+    server = Server(processes, tmp_path)
+    server.publish("a", video)
+    camera = {"uri": server.uri("a"), "retry": "200ms"}
+    site = Site(processes, tmp_path, {"a": camera})
+    site.await_frames("a")
+    assert [site.request("DELETE", "/v1/sources/a")[0], site.request("PUT", "/v1/sources/a", camera)[0]] == [204, 201]
+    until(lambda: site.events("a").count("camera_up") == 2)
+    assert site.request("PUT", "/v1/sources/b", camera | {"username": "\U0001f600", "password": "***"})[1][
+        "error"
+    ].endswith("give the real one")
+
+
+def test_results_go_on_after_a_cut_line_and_a_rotation(tmp_path, processes):
+    (tmp_path / "out.jsonl").write_text('{"stream":"a","fra')
+    site = Site(processes, tmp_path, {"a": PATTERN}, stages=[{"videorate": {"max-rate": 5, "drop-only": True}}])
+    site.await_frames("a", 3)
+    rotated = site.results.rename(tmp_path / "old.jsonl")
+    site.process.send_signal(signal.SIGHUP)
+    until(lambda: site.results.exists() and len(site.frames("a")) > 2)
+    cut, *rest = rotated.read_text().splitlines()
+    numbers = [line["frame"] for line in [*map(json.loads, rest), *site.frames("a")] if "frame" in line]
+    assert cut == '{"stream":"a","fra' and numbers == sorted(set(numbers))
+
+
+def test_a_second_signal_ends_a_run_whose_output_is_blocked(tmp_path, processes):
+    fast = {"pipeline": "videotestsrc is-live=true", "size": "16x16", "rate": 1000}
+    os.mkfifo(tmp_path / "pipe")
+    processes.callback(os.close, os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK))
+    site = Site(processes, tmp_path, {"a": fast}, outputs=[{"json": "pipe"}], stages=[])
+    until(lambda: (source := site.sources()["a"])["frames"] > 100 and source["fps"] == 0 and source["dropped"] > 1000)
+    site.process.terminate()
+    until(lambda: site.request("GET", "/readyz")[0] == 503)
+    assert site.stop() == 1 and "does not finish" in site.log()
+
+
+@pytest.mark.parametrize("typed", ["password: *Sekret", "password:Sekret", "password: a,Sekret", "password: !Sekret "])
+def test_a_password_that_yaml_misreads_is_not_shown(tmp_path, marker, typed):
+    (tmp_path / "site.yaml").write_text(
+        f"models: {{a: {marker}}}\nsources: {{a: {{uri: 'rtsp://127.0.0.1/a', {typed}}}}}"
+    )
+    line = refusal("check", tmp_path / "site.yaml")
+    assert "site.yaml:2" in line and "quotes" in line and "Sekret" not in line

@@ -12,6 +12,7 @@ TEST(Secrets, AreHiddenWhereverAnAddressHoldsThem) {
   EXPECT_EQ(hide_secrets("rtsp://host/user=a&password=s3&channel=1"), "rtsp://host/user=a&password=***&channel=1");
   EXPECT_EQ(hide_secrets("rtspsrc user-pw=\"s 3\" latency=5"), "rtspsrc user-pw=\"***\" latency=5");
   EXPECT_EQ(hide_secrets("cannot read admin:s@3@host/a"), "cannot read admin:***@host/a");
+  EXPECT_EQ(hide_secrets("= user-pw = s3 pw="), "= user-pw = *** pw=***");
   EXPECT_EQ(hide_secrets("assumed: input.fit=crop for me@home.mp4"), "assumed: input.fit=crop for me@home.mp4");
 }
 
