@@ -1,5 +1,9 @@
 #include "framework/runtime/run.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include <latch>
 #include <list>
 #include <numeric>
@@ -71,11 +75,20 @@ TEST(Pack, NamesItsErrors) {
   EXPECT_THAT([] { Pack::load("absent/model.onnx"); }, fails_with(Fault::cannot_open_file));
   EXPECT_THAT([] { Pack::load_bytes("rubbish", "model.onnx"); }, fails_with(Fault::invalid_model));
   EXPECT_THAT([] { Pack::load_bytes("rubbish", "model.zip"); }, fails_with(Fault::invalid_model));
-  EXPECT_THAT([] { describe_device("abacus"); }, fails_with(Fault::no_device));
+
   EXPECT_THAT([] { Pack::load(sum_file, {.shapes = {{"images", {1, 3, 5, 5}}}}); },
               fails_with(Fault::invalid_argument));
   EXPECT_THAT([] { Pack::load(sum_file, {.shapes = {{"imagse", {1, 3, 2, 2}}}}); }, refuses("did you mean 'images'"));
   EXPECT_STREQ(fault_name(Fault::cancelled), "cancelled");
+}
+
+TEST(Pack, NamesAnUnknownDevice) {
+#ifdef __SANITIZE_ADDRESS__
+  // Listing the devices loads OpenVINO's other plugins, which lose a few hundred bytes when they are unloaded. By then
+  // they have no name for leaks.supp to match.
+  const __lsan::ScopedDisabler their_leak;
+#endif
+  EXPECT_THAT([] { describe_device("abacus"); }, fails_with(Fault::no_device));
 }
 
 TEST(Run, ConvertsSeveralInputsOfAModelFromMemory) {
