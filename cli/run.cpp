@@ -5,7 +5,6 @@
 #include <csignal>
 #include "pipelines/reloader.hpp"
 #include "plugins/base/element.hpp"
-#include "plugins/source/camera.hpp"
 
 namespace fovea::cli {
 namespace {
@@ -66,8 +65,7 @@ int run(const std::vector<std::string>& operands, Settings& options) {
     reloader.emplace(runner, api ? &*api : nullptr, operands[0], options.flag("watch"),
                      Reloader::Hooks{read, [&] { say("reloaded " + operands[0]); }, refused});
   }
-  const auto is_camera = [](const Deployment::Source& source) { return gst::is_camera(source.settings); };
-  const bool unattended = api || std::ranges::any_of(runner.deployment().sources, is_camera);
+  const bool unattended = runner.deployment().is_unattended();
   Progress progress(unattended ? &runner : nullptr);
   auto observer = progress.observer();
   // For files the start-up line waits for the first frame, so that an unreadable one gives its one line and no more.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <algorithm>
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 #include "plugins/base/video_stream.hpp"
@@ -56,6 +57,10 @@ const Keys& infer_stage_keys() {
   static const Keys keys =
       Keys{{"model", Kind::text, "", "A name under `models`"}} + view_keys() + placement_keys() + filter_keys();
   return keys;
+}
+
+bool Deployment::is_unattended() const {
+  return api || std::ranges::any_of(sources, gst::is_camera, &Source::settings);
 }
 
 Settings Deployment::settings_of(const Stage& stage) const {

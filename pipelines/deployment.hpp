@@ -60,6 +60,8 @@ struct Deployment {
   [[nodiscard]] const Stages& stages_of(const Source& source) const { return source.stages ? *source.stages : stages; }
   // For a stage that infers: its own keys over its model's, and those of its group.
   [[nodiscard]] Settings settings_of(const Stage& stage) const;
+  // Whether it has cameras or an API, and so runs until it is stopped.
+  [[nodiscard]] bool is_unattended() const;
 };
 
 // The keys under a model and under a source. In each table, and in an output's, a lone value stands for the first key.

@@ -7,7 +7,6 @@
 #include "pipelines/stream.hpp"
 #include "pipelines/trigger.hpp"
 #include "plugins/elements.hpp"
-#include "plugins/source/camera.hpp"
 
 namespace fovea {
 namespace {
@@ -27,12 +26,10 @@ Runner::~Runner() = default;
 
 // What a camera showed cannot be analysed again, so a restart must not wipe its results.
 void Runner::open_outputs(const Deployment& deployment) {
-  const auto is_camera = [](const Deployment::Source& source) { return gst::is_camera(source.settings); };
-  const bool is_live = deployment.api || std::ranges::any_of(deployment.sources, is_camera);
   std::set<std::shared_ptr<LineFile>> opened;
   for (const auto& output : deployment.outputs) {
     const auto file = LineFile::open(output.settings.text("location"));
-    if (is_live && !output.settings.has("append")) file->keep();
+    if (deployment.is_unattended() && !output.settings.has("append")) file->keep();
     if (files_.contains(file)) file->reopen();
     opened.insert(file);
   }
