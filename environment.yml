@@ -38,6 +38,11 @@ dependencies:
   - simdjson=4
   - pugixml=1.15
   - libpng=1.6
+  - libprotobuf=7
+  - cppzmq=4.11
+  - mosquitto=2.0
+  - pango=1
+  - font-ttf-noto-cjk=2 # for labels on video
   # Tests and lint
   - gtest=1.18
   - mediamtx=1.17
@@ -45,6 +50,7 @@ dependencies:
   - pyyaml=6
   - prometheus_client=0
   - psutil=7
+  - pyzmq=27
   - python=3.12
   - numpy=2
   - py-opencv=5.0
@@ -58,6 +64,7 @@ dependencies:
   - pip:
       - openvino==2026.2.1 # the C++ headers; must equal libopenvino's version
       - onnx==1.24.*
+      - playwright==1.66.* # drives the system's Chromium
       # The references that results are checked against
       - onnxruntime==1.32.*
       - ai-edge-litert==2.4.*

@@ -32,6 +32,7 @@ subdir('framework')
 subdir('postprocess')
 subdir('plugins')
 subdir('pipelines')
+subdir('client')
 subdir('cli')
 subdir('tests')
 

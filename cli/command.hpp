@@ -29,6 +29,10 @@ Command compare_command();
 Command bench_command();
 Command doctor_command();
 Command schema_command();
+Command track_command();
+Command view_command();
+Command send_command();
+Command keys_command();
 
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_misused = 2;

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "framework/image/still.hpp"
 #include "framework/runtime/net.hpp"
+#include "framework/video/encoder.hpp"
 #include "plugins/elements.hpp"
 
 namespace fovea::cli {
@@ -81,6 +82,11 @@ int doctor(const std::vector<std::string>& /*operands*/, Settings& /*options*/) 
   fmt::print("Fovea {}, {}, {} CPUs\n", version(), gst::Ref<gchar>(gst_version_string()).get(), usable_cpus());
   check_media();
   check_hardware_decoders();
+  check("Encoding video", [] {
+    const std::string pixels(nv12_bytes({16, 16}), 'x');
+    Encoder().encode(nv12_image(pixels, {16, 16}, bt601), {}, {});
+    return "";
+  });
   check("Stills", [] {
     const std::array<std::uint8_t, 3> pixel{};
     encode_bgr(pixel.data(), {1, 1}, ".jpg");

@@ -2,6 +2,7 @@
 #include "framework/support/text.hpp"
 
 #include "cli/command.hpp"
+#include "cli/eval_tracks.hpp"
 #include "cli/progress.hpp"
 #include "framework/accuracy/log.hpp"
 #include "framework/accuracy/report.hpp"
@@ -100,10 +101,14 @@ void check_options(const Settings& options) {
 }
 
 int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
+  if (options.has("mot")) return eval_tracks(options);
+  for (const Key& key : eval_track_keys()) {
+    if (options.has(key.name)) throw ConfigError("--{} needs --mot", key.property());
+  }
   auto truth = accuracy::read_data_set(options);
   if (!truth || !(options.has("file") || options.has("results"))) {
     throw ConfigError(
-        "give labels (--coco, --voc, --yolo, --class-list or --masks), and --model or --results (see --help)");
+        "give labels (--coco, --voc, --yolo, --class-list, --masks or --mot), and --model or --results (see --help)");
   }
   check_options(options);
   if (!options.has("file") && options.has("classes")) truth->keep_only(options.list("classes"));
@@ -138,9 +143,10 @@ Command eval_command() {
       {"report", Kind::path, "", "Write an HTML page with curves and the worst pictures"},
       {"json", Kind::flag, "false", "Print the figures as JSON, from 0 to 1"},
   };
-  Keys keys = accuracy::data_set_keys() + own + model_section_keys();
+  Keys keys = accuracy::data_set_keys() + eval_track_keys() + own + model_section_keys();
   for (const auto& [name, value] : box_defaults) std::ranges::find(keys, name, &Key::name)->fallback = value;
-  return {"eval", "Measure a model's accuracy on labelled pictures, or score a log", nullptr, 0, 0, keys, eval};
+  return {"eval", "Measure a model's accuracy on labelled pictures or tracks, or score a log", nullptr, 0, 0, keys,
+          eval};
 }
 
 }  // namespace fovea::cli

@@ -12,11 +12,8 @@
 namespace fovea::cli {
 
 Runner::Observer Progress::observer() {
-  const auto tell = [](const std::string& stream, const Event& event) {
-    event.kind == "camera_down" ? log(Level::warning, "down: " + event.reason, stream) : log(Level::info, "up", stream);
-  };
   return {[this](const FrameResult& result) { count(result); },
-          tell,
+          [this](const std::string& stream, const Event& event) { tell(stream, event); },
           [](const std::string& text) { log(Level::error, text); },
           [](const std::string& text) { log(Level::warning, text); },
           [this] {
@@ -26,7 +23,19 @@ Runner::Observer Progress::observer() {
           [] {
             log(Level::error, "a stage or an output does not finish, so the last results are lost");
             std::_Exit(exit_failed);
-          }};
+          },
+          say};
+}
+
+void Progress::tell(const std::string& stream, const Event& event) {
+  const std::string subject = event.kind.starts_with("recording") ? "the stream to record is " : "";
+  if (event.kind.ends_with("_down")) log(Level::warning, subject + "down: " + event.reason, stream);
+  if (event.kind.ends_with("_up")) log(Level::info, subject + "up", stream);
+  if (event.kind == "unreadable") log(Level::warning, event.reason, stream);
+  if (event.record) ++tallies_["tracks by label"][event.label];
+  if (event.record && !event.record->name.empty()) ++tallies_["tracks by name"][event.record->name];
+  if (event.kind == "cross") ++tallies_[stream + ": crossings"][event.name + ' ' + event.direction];
+  if (event.kind == "enter") ++tallies_[stream + ": entries"][event.name];
 }
 
 void Progress::count(const FrameResult& result) {

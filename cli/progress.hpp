@@ -24,6 +24,7 @@ class Progress {
   [[nodiscard]] std::int64_t frames() const { return frames_; }
 
  private:
+  void tell(const std::string& stream, const Event& event);
   void count(const FrameResult& result);
   void tally(const Findings& found, const std::string& subjects);
   void show();

@@ -24,6 +24,8 @@ libfovea = library(
   'accuracy/log.cpp',
   'accuracy/masks.cpp',
   'accuracy/mean_iou.cpp',
+  'accuracy/mot_file.cpp',
+  'accuracy/mot_score.cpp',
   'accuracy/report.cpp',
   'accuracy/report_html.cpp',
   'accuracy/score.cpp',
@@ -33,6 +35,9 @@ libfovea = library(
   'accuracy/yolo_file.cpp',
   'config/settings.cpp',
   'config/yaml.cpp',
+  'draw/blur.cpp',
+  'draw/canvas.cpp',
+  'draw/painter.cpp',
   'image/container.cpp',
   'image/geometry.cpp',
   'image/image.cpp',
@@ -81,13 +86,25 @@ libfovea = library(
   'support/files.cpp',
   'support/memory_files.cpp',
   'support/secrets.cpp',
+  'support/shelf.cpp',
   'support/system.cpp',
   'support/text.cpp',
   'support/timeline.cpp',
+  'support/worker.cpp',
   'tensor/convert.cpp',
   'tensor/table.cpp',
   'tensor/table_kernels.cpp',
   'tensor/tensor.cpp',
+  'tracking/answers.cpp',
+  'tracking/assignment.cpp',
+  'tracking/best_view.cpp',
+  'tracking/colours.cpp',
+  'tracking/schedule.cpp',
+  'tracking/tracker.cpp',
+  'tracking/tracks.cpp',
+  'video/packet_ring.cpp',
+  'zones/outline.cpp',
+  'zones/zones.cpp',
   cpp_args: '-DFOVEA_DATA_FROM_LIBRARY="@0@"'.format(data_from_library),
   include_directories: root_include,
   dependencies: [
@@ -119,6 +136,49 @@ codecs = shared_module(
   install: true,
   install_rpath: '$ORIGIN',
 )
+
+lettering = shared_module(
+  'fovea-lettering',
+  'draw/lettering.cpp',
+  dependencies: [dependency('pangocairo', include_type: 'system'), fovea],
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+# What needs media and network libraries stands apart, so that a program on a board can do without them.
+subdir('wire')
+libav = []
+foreach name : ['libavcodec', 'libavformat', 'libavutil']
+  libav += dependency(name, include_type: 'system')
+endforeach
+liboutputs = library(
+  'fovea-outputs',
+  'post/courier.cpp',
+  'post/mqtt.cpp',
+  'post/webhook.cpp',
+  'video/encoder.cpp',
+  'video/packet_decoder.cpp',
+  'video/recorder.cpp',
+  'video/video_writer.cpp',
+  'wire/inbox.cpp',
+  'wire/message.cpp',
+  'wire/publisher.cpp',
+  'wire/socket.cpp',
+  'wire/subscriber.cpp',
+  wire_schema,
+  dependencies: [
+    dependency('cppzmq', include_type: 'system'),
+    dependency('libcurl', include_type: 'system'),
+    dependency('libmosquitto', include_type: 'system'),
+    dependency('libzmq', include_type: 'system'),
+    fovea,
+    libav,
+    protobuf,
+  ],
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+outputs = declare_dependency(link_with: liboutputs, dependencies: fovea)
 
 backends = []
 subdir('backends/openvino')

@@ -6,8 +6,8 @@
 
 #include "framework/image/still.hpp"
 #include "framework/support/limits.hpp"
-#include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
+#include "framework/wire/socket.hpp"
 #include "pipelines/schema.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/source/camera.hpp"
@@ -38,6 +38,8 @@ Json describe(const Deployment::Source& source, const SourceReport& report) {
                       {"delay", stage.delay.count()},
                       {"share", stage.share}});
   }
+  Json outputs = Json::array();
+  for (const auto& [kind, dropped] : report.outputs) outputs.push_back({{"kind", kind}, {"dropped", dropped}});
   return {{"name", source.name},
           {"state", report.state},
           {"reason", report.counts.reason},
@@ -49,7 +51,8 @@ Json describe(const Deployment::Source& source, const SourceReport& report) {
           {"reconnects", report.counts.reconnects},
           {"time_jumps", report.counts.jumps},
           {"settings", settings},
-          {"stages", stages}};
+          {"stages", stages},
+          {"outputs", outputs}};
 }
 
 // All of them, or the one of that name.
@@ -65,93 +68,14 @@ Json describe_sources(const Runner& runner, const std::string& name = {}) {
 
 }  // namespace
 
-// libsoup's side: it turns strangers away by their headers, before it reads a body.
-struct Api::Server {
-  std::unique_ptr<SoupServer, decltype(&g_object_unref)> soup{soup_server_new("raw-paths", TRUE, nullptr),
-                                                              g_object_unref};
-
-  static void send(SoupServerMessage* message, const Reply& reply) {
-    soup_server_message_set_status(message, reply.status, nullptr);
-    SoupMessageHeaders* headers = soup_server_message_get_response_headers(message);
-    soup_message_headers_replace(headers, "Cache-Control", "no-store");
-    soup_message_headers_replace(headers, "X-Content-Type-Options", "nosniff");
-    if (reply.status == SOUP_STATUS_UNAUTHORIZED) soup_message_headers_replace(headers, "WWW-Authenticate", "Bearer");
-    if (!reply.body.empty())
-      soup_server_message_set_response(message, reply.type, SOUP_MEMORY_COPY, reply.body.data(), reply.body.size());
-  }
-
-  static std::optional<Reply> objection(const ApiAccess& access, SoupMessageHeaders* headers, std::string_view path) {
-    const auto header = [&](const char* name) { return soup_message_headers_get_one(headers, name); };
-    if (!access.accepts_host(header("Host")))
-      return refusal(SOUP_STATUS_FORBIDDEN, "that name is not among the API's `hosts`");
-    if (!ApiAccess::accepts_origin(header("Origin"), header("Host")))
-      return refusal(SOUP_STATUS_FORBIDDEN, "pages from other origins may not call the API");
-    if (path != "/healthz" && path != "/readyz" && !access.accepts_token(header("Authorization"))) {
-      return refusal(SOUP_STATUS_UNAUTHORIZED, "give the API's token as 'Authorization: Bearer TOKEN'");
-    }
-    if (soup_message_headers_get_encoding(headers) == SOUP_ENCODING_CHUNKED)
-      return refusal(SOUP_STATUS_LENGTH_REQUIRED, "a body needs a Content-Length");
-    if (std::cmp_greater(soup_message_headers_get_content_length(headers), limits::request_bytes)) {
-      return refusal(SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE,
-                     fmt::format("a body may have {} bytes", limits::request_bytes));
-    }
-    return std::nullopt;
-  }
-
-  static void screen(SoupServer* /*server*/, SoupServerMessage* message, const char* path, GHashTable* /*query*/,
-                     gpointer api) {
-    const auto reply =
-        objection(static_cast<Api*>(api)->access_, soup_server_message_get_request_headers(message), path);
-    if (!reply) return;
-    soup_message_body_set_accumulate(soup_server_message_get_request_body(message), FALSE);
-    send(message, *reply);
-  }
-
-  static void serve(SoupServer* /*server*/, SoupServerMessage* message, const char* path, GHashTable* /*query*/,
-                    gpointer api) {
-    const SoupMessageBody* body = soup_server_message_get_request_body(message);
-    try {
-      send(message, static_cast<Api*>(api)->route(soup_server_message_get_method(message), path,
-                                                  {body->data, body->data + body->length}));
-    } catch (const ConfigError& error) {
-      send(message, refusal(SOUP_STATUS_BAD_REQUEST, error.what()));
-    } catch (const std::exception& error) {
-      send(message, refusal(SOUP_STATUS_INTERNAL_SERVER_ERROR, error.what()));
-    }
-  }
-};
-
 Api::Api(Runner& runner, const Settings& settings, std::function<void(const std::string&)> log)
     : runner_(runner),
-      access_(settings, runner.deployment().folder),
       log_(std::move(log)),
-      server_(std::make_unique<Server>()) {
-  SoupServer* soup = server_->soup.get();
-  soup_server_add_early_handler(soup, nullptr, Server::screen, this, nullptr);
-  soup_server_add_handler(soup, nullptr, Server::serve, this, nullptr);
-  const std::unique_ptr<GSocketAddress, decltype(&g_object_unref)> address(
-      g_inet_socket_address_new_from_string(access_.address().c_str(), access_.port()), g_object_unref);
-  GError* failure = nullptr;
-  g_main_context_push_thread_default(runner.context());
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no options
-  soup_server_listen(soup, address.get(), {}, &failure);
-  g_main_context_pop_thread_default(runner.context());
-  if (const gst::Ref<GError> error{failure})
-    throw ConfigError("{}: the API cannot listen: {}", settings.origin("listen"), error->message);
-  GSList* uris = soup_server_get_uris(soup);
-  url_ = gst::Ref<gchar>(g_uri_to_string(static_cast<GUri*>(uris->data))).get();
-  g_slist_free_full(uris, [](gpointer uri) { g_uri_unref(static_cast<GUri*>(uri)); });
-}
+      server_(settings, runner.deployment().folder, runner.context(),
+              {"the API", [](std::string_view path) { return path == "/healthz" || path == "/readyz"; },
+               std::bind_front(&Api::route, this)}) {}
 
-Api::~Api() {
-  soup_server_disconnect(server_->soup.get());
-}
-
-Api::Reply Api::refusal(unsigned status, const std::string& reason) {
-  return {status, text_of({{"error", hide_secrets(reason)}})};
-}
-
-Api::Reply Api::route(std::string_view method, std::string_view path, const std::string& body) {
+Reply Api::route(std::string_view method, std::string_view path, const std::string& body) {
   const bool reads = method == "GET" || method == "HEAD";
   if (path.starts_with(sources_path) && path.substr(sources_path.size()).starts_with('/')) {
     const auto parts = split(path.substr(sources_path.size()), "/");
@@ -176,7 +100,7 @@ bool Api::has_source(const std::string& name) const {
   return std::ranges::count(runner_.deployment().sources, name, &Deployment::Source::name) > 0;
 }
 
-Api::Reply Api::serve_source(std::string_view method, const std::string& name, const std::string& body) {
+Reply Api::serve_source(std::string_view method, const std::string& name, const std::string& body) {
   if (method == "PUT") return put_source(name, body);
   if (method == "DELETE") {
     if (has_source(name)) log_(name + ": removed through the API");
@@ -189,7 +113,7 @@ Api::Reply Api::serve_source(std::string_view method, const std::string& name, c
   return {SOUP_STATUS_OK, text_of(describe_sources(runner_, name))};
 }
 
-Api::Reply Api::put_source(const std::string& name, const std::string& body) {
+Reply Api::put_source(const std::string& name, const std::string& body) {
   const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
   if (name.size() > longest_name || !g_utf8_validate(name.c_str(), -1, nullptr) ||
       std::ranges::any_of(name, is_control)) {
@@ -205,17 +129,18 @@ Api::Reply Api::put_source(const std::string& name, const std::string& body) {
 
   // Paths are vetted before they are looked at, so that a caller learns nothing of other files.
   const Settings& settings = source.settings;
+  if (wire::is_endpoint(settings.text("uri"))) throw ConfigError("an endpoint may stand only in the deployment's file");
   if (!gst::is_camera(settings)) {
     const gst::Ref<gchar> file(g_filename_from_uri(settings.text("uri").c_str(), nullptr, nullptr));
     const fs::path path = file ? file.get() : settings.text("uri");
-    access_.check_path(path);
-    for (const auto& still : settings.list("files")) access_.check_path(path / still);
+    server_.access().check_path(path);
+    for (const auto& still : settings.list("files")) server_.access().check_path(path / still);
     for (const auto& still : fs::is_directory(path) ? list_files(path, is_still) : std::vector<fs::path>{})
-      access_.check_path(still);
+      server_.access().check_path(still);
   } else if (settings.flag("feedback")) {
     throw ConfigError("`feedback` is for files");
   }
-  for (const auto& file : check_source(source)) access_.check_path(file);
+  for (const auto& file : check_source(source)) server_.access().check_path(file);
 
   runner_.put_source(source);
   own_sources_.insert(name);
@@ -223,7 +148,7 @@ Api::Reply Api::put_source(const std::string& name, const std::string& body) {
   return {is_new ? SOUP_STATUS_CREATED : SOUP_STATUS_OK, text_of(describe_sources(runner_, name))};
 }
 
-Api::Reply Api::snapshot(const std::string& name) const {
+Reply Api::snapshot(const std::string& name) const {
   if (!has_source(name)) return refusal(SOUP_STATUS_NOT_FOUND, "there is no such source");
   const auto picture = runner_.picture(name);
   if (!picture) return refusal(SOUP_STATUS_SERVICE_UNAVAILABLE, "no frames are coming from it");
@@ -231,7 +156,7 @@ Api::Reply Api::snapshot(const std::string& name) const {
 }
 
 // A camera that is down is the camera's trouble, and no reason to take the machine out of service.
-Api::Reply Api::readiness() const {
+Reply Api::readiness() const {
   const auto reports = runner_.report();
   const bool has_failed = std::ranges::count(reports, "failed", &SourceReport::state) > 0;
   const char* status = runner_.stopping() ? "stopping" : (has_failed ? "a source has failed" : "ready");

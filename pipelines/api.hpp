@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "pipelines/api_access.hpp"
+#include "pipelines/http_server.hpp"
 #include "pipelines/runner.hpp"
 
 namespace fovea {
@@ -12,36 +12,26 @@ class Api {
  public:
   // `log` hears of each change. Throws ConfigError if it cannot listen.
   Api(Runner& runner, const Settings& settings, std::function<void(const std::string&)> log);
-  ~Api();
   Api(const Api&) = delete;
   Api& operator=(const Api&) = delete;
 
-  [[nodiscard]] const std::string& url() const { return url_; }
+  [[nodiscard]] const std::string& url() const { return server_.url(); }
   // The sources that callers have added or changed.
   [[nodiscard]] std::set<std::string>& own_sources() { return own_sources_; }
 
  private:
-  struct Server;
-  struct Reply {
-    unsigned status;
-    std::string body;
-    const char* type = "application/json";
-  };
-
   [[nodiscard]] Reply route(std::string_view method, std::string_view path, const std::string& body);
   [[nodiscard]] Reply serve_source(std::string_view method, const std::string& name, const std::string& body);
   [[nodiscard]] Reply put_source(const std::string& name, const std::string& body);
   [[nodiscard]] Reply snapshot(const std::string& name) const;
   [[nodiscard]] Reply readiness() const;
   [[nodiscard]] bool has_source(const std::string& name) const;
-  static Reply refusal(unsigned status, const std::string& reason);
 
   Runner& runner_;
-  ApiAccess access_;
+
   std::function<void(const std::string&)> log_;
   std::set<std::string> own_sources_;
-  std::string url_;
-  std::unique_ptr<Server> server_;
+  HttpServer server_;
 };
 
 }  // namespace fovea

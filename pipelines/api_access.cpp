@@ -39,10 +39,11 @@ ApiAccess::ApiAccess(const Settings& settings, const fs::path& folder) {
   }
   if (settings.has("token")) token_digest_ = sha256(settings.text("token"));
   if (token_digest_.empty() && !is_loopback(address_)) {
-    throw ConfigError("{}: listen: on {} other machines can reach the API, so it needs a `token`",
-                      settings.origin("listen"), address_);
+    throw ConfigError("{}: listen: on {} other machines can reach it, so it needs a `token`", settings.origin("listen"),
+                      address_);
   }
   for (const auto& host : settings.list("hosts")) hosts_.push_back(host_of(host));
+  if (settings.find_key("folders") == nullptr) return;
   for (const auto& name : settings.list("folders")) {
     if (!fs::is_directory(folder / name))
       throw ConfigError("{}: folders: {} is not a folder", settings.origin("folders"), name);

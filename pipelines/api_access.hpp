@@ -5,7 +5,7 @@
 
 namespace fovea {
 
-// Who may call the HTTP API, and what they may make it read.
+// Who may call the HTTP API or the viewer, and what they may make it read.
 class ApiAccess {
  public:
   // Throws ConfigError for an address that is not one, or that needs a token and has none.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "framework/wire/socket.hpp"
 #include "pipelines/api_access.hpp"
+#include "pipelines/outputs.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/source/connection.hpp"
 #include "postprocess/decoder.hpp"
@@ -23,6 +25,11 @@ auto placing_errors(const std::string& origin, const Action& action) {
 }
 
 std::vector<fs::path> files_of(const Settings& settings) {
+  if (wire::is_endpoint(settings.text("uri"))) {
+    if (!settings.flag("feedback")) throw ConfigError("an endpoint for `fovea send` needs `feedback`");
+    wire::Socket::check(settings.text("uri"), settings);
+    return {};
+  }
   if (settings.flag("feedback") || !gst::is_camera(settings)) {
     std::vector<fs::path> files{gst::source_path(settings)};
     if (!settings.flag("feedback")) return files;
@@ -37,21 +44,6 @@ std::vector<fs::path> files_of(const Settings& settings) {
   }
   return camera.protocol == gst::Camera::Protocol::device ? std::vector<fs::path>{camera.location}
                                                           : std::vector<fs::path>{};
-}
-
-// `taken` are the files that the run reads, and those of the outputs so far.
-void check_output(const Settings& settings, std::vector<fs::path>& taken) {
-  const auto& location = settings.text("location");
-  if (location == "-") return;
-  const auto path = fs::absolute(location).lexically_normal();
-  if (std::ranges::any_of(taken, [&](const fs::path& other) { return same_file(path, other); })) {
-    throw ConfigError("{}: {} is also a source, a model or another output", settings.origin("location"), location);
-  }
-  placing_errors(settings.origin("location"), [&] {
-    if (!fs::is_directory(path.parent_path()))
-      throw ConfigError("cannot write {}: its folder does not exist", location);
-  });
-  taken.push_back(path);
 }
 
 }  // namespace
@@ -80,8 +72,10 @@ Models check_deployment(Deployment& deployment) {
     });
   }
   check_stages(deployment, models);
-  for (const auto& output : deployment.outputs) mistakes.attempt([&] { check_output(output.settings, taken); });
-  if (const auto& api = deployment.api) mistakes.attempt([&] { const ApiAccess checks_keys(*api, deployment.folder); });
+  check_outputs(deployment, std::move(taken));
+  for (const auto& server : {deployment.api, deployment.view}) {
+    if (server) mistakes.attempt([&] { const ApiAccess checks_keys(*server, deployment.folder); });
+  }
   return models;
 }
 

@@ -5,12 +5,32 @@
 #include <algorithm>
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
+#include "framework/tracking/schedule.hpp"
+#include "framework/zones/zones.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/source/camera.hpp"
 #include "postprocess/analyser.hpp"
 
 namespace fovea {
+
+namespace {
+
+// The keys of a source that become stages.
+const Keys& scene_keys() {
+  static const Keys keys = zone_keys() + Keys{gst::overlay_type().keys[0]};
+  return keys;
+}
+
+Deployment::Stage own_stage(const std::string& kind, const Settings& from, std::initializer_list<const char*> names) {
+  Deployment::Stage stage{kind, Deployment::Stage::Kind::own, Settings(*stage_kinds().at(kind).keys)};
+  for (const char* name : names) {
+    if (from.has(name)) stage.settings.set(name, from.text(name), from.origin(name));
+  }
+  return stage;
+}
+
+}  // namespace
 
 const Keys& model_section_keys() {
   return gst::detect_type().keys;
@@ -25,7 +45,7 @@ const Keys& source_section_keys() {
     for (const Key& key : gst::feedback_type().keys) {
       if (Settings(gst::src_type().keys).find_key(key.name) == nullptr) all.push_back(key);
     }
-    return all;
+    return all + scene_keys();
   }();
   return keys;
 }
@@ -37,7 +57,10 @@ const gst::ElementType& source_type(const Settings& source) {
     const bool is_for_either = name == "size" || name == "rate";
     if (is_for_either && !feedback && !gst::is_camera(source))
       throw ConfigError("{}: `{}` needs `feedback` or a camera", entry.origin, name);
-    if (name == "feedback" || Settings(type.keys).find_key(name) != nullptr) continue;
+    if (name == "loop" && gst::is_camera(source)) throw ConfigError("{}: `loop` is for files", entry.origin);
+    if (name == "feedback" || name == "loop" || Settings(scene_keys()).find_key(name) != nullptr ||
+        Settings(type.keys).find_key(name) != nullptr)
+      continue;
     throw ConfigError("{}: `{}` {} `feedback`", entry.origin, name, feedback ? "does not go with" : "needs");
   }
   return type;
@@ -53,14 +76,50 @@ const Keys& api_keys() {
   return keys;
 }
 
+const Keys& view_section_keys() {
+  static const Keys keys{
+      {"listen", Kind::text, "8090", api_keys()[0].help},
+      {"token", Kind::secret, "", "What the page asks for; needed on any address but loopback"},
+      api_keys()[2],
+  };
+  return keys;
+}
+
 const Keys& infer_stage_keys() {
-  static const Keys keys =
-      Keys{{"model", Kind::text, "", "A name under `models`"}} + view_keys() + placement_keys() + filter_keys();
+  static const Keys keys = Keys{{"model", Kind::text, "", "A name under `models`"}} + view_keys() + schedule_keys() +
+                           placement_keys() + filter_keys();
   return keys;
 }
 
 bool Deployment::is_unattended() const {
   return api || std::ranges::any_of(sources, gst::is_camera, &Source::settings);
+}
+
+Deployment::Stages Deployment::stages_of(const Source& source) const {
+  Stages all = source.stages.value_or(stages);
+  const Settings& keys = source.settings;
+  const bool counts = keys.has("lines") || keys.has("zones");
+  auto tracker = std::ranges::find_if(all, &Stage::tracks);
+  if (counts && tracker == all.end()) tracker = all.insert(tracker, own_stage("track", keys, {}));
+  if (keys.has("ignore")) all.insert(tracker, own_stage("zones", keys, {"ignore", "anchor"}));
+  if (counts) all.push_back(own_stage("zones", keys, {"lines", "zones", "anchor", "dwell"}));
+  if (keys.has("blur"))
+    all.emplace_back(own_stage("overlay", keys, {"blur"})).settings.set("draw", "false", keys.origin("blur"));
+  return all;
+}
+
+std::vector<Deployment::Output> Deployment::all_outputs() const {
+  auto all = outputs;
+  for (auto& [kind, settings] : all) {
+    if (kind != "video" || (sources.size() == 1 && !api)) continue;
+    fs::path file = settings.text("location");
+    if (!file.has_extension() || fs::is_directory(file) || file.string().find("{stream}") != std::string::npos)
+      continue;
+    file.replace_filename(file.stem().string() + "-{stream}" + file.extension().string());
+    settings.set("location", file.string(), settings.origin("location"));
+  }
+  if (view) all.push_back({"zmq", Settings(gst::zmq_sink_type().keys, {{"endpoint", view_endpoint}})});
+  return all;
 }
 
 Settings Deployment::settings_of(const Stage& stage) const {
@@ -77,8 +136,26 @@ Settings Deployment::settings_of(const Stage& stage) const {
   return settings;
 }
 
+const std::map<std::string, StageKind>& stage_kinds() {
+  static const std::map<std::string, StageKind> kinds{{"pyramid", {&gst::pyramid_type(), &pyramid_keys()}},
+                                                      {"track", {&gst::track_type(), &gst::track_type().keys}},
+                                                      {"zones", {&gst::zones_type(), &zone_keys()}},
+                                                      {"overlay", {&gst::overlay_type(), &gst::overlay_type().keys}}};
+  return kinds;
+}
+
+std::vector<std::string> own_stage_names() {
+  std::vector<std::string> names{"infer"};
+  for (const auto& [name, kind] : stage_kinds()) names.push_back(name);
+  return names;
+}
+
 const std::map<std::string, const gst::ElementType*>& output_kinds() {
-  static const std::map<std::string, const gst::ElementType*> kinds{{"json", &gst::json_sink_type()}};
+  static const std::map<std::string, const gst::ElementType*> kinds{
+      {"json", &gst::json_sink_type()},        {"video", &gst::video_sink_type()},
+      {"jpeg", &gst::jpeg_sink_type()},        {"zmq", &gst::zmq_sink_type()},
+      {"mqtt", &gst::mqtt_sink_type()},        {"webhook", &gst::webhook_sink_type()},
+      {"accuracy", &gst::accuracy_sink_type()}};
   return kinds;
 }
 

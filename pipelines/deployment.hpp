@@ -25,15 +25,17 @@ struct Deployment {
   struct Stage {
     enum class Kind : std::uint8_t {
       infer,
-      pyramid,
+      own,      // one of stage_kinds
       element,  // any of GStreamer's
       mistaken,
     };
 
-    std::string name;  // of the model or the element
+    std::string name;  // of the model, the kind or the element
     Kind kind = Kind::infer;
     Settings settings{infer_stage_keys()};
     std::map<std::string, Settings::Entry> properties;  // of an element
+
+    [[nodiscard]] bool tracks() const { return kind != Kind::infer && (name == "track" || name == "foveatrack"); }
   };
   using Stages = std::vector<Stage>;
 
@@ -54,10 +56,16 @@ struct Deployment {
   std::vector<Source> sources;
   std::vector<Output> outputs;
   std::optional<Settings> api;
-  fs::path folder;    // that paths are relative to
-  Mistakes mistakes;  // in its file; the parts that have them are left out
+  std::optional<Settings> view;
+  fs::path folder;                                     // that paths are relative to
+  Mistakes mistakes;                                   // in its file; the parts that have them are left out
+  std::vector<std::shared_ptr<const void>> galleries;  // that its check has embedded, kept for its streams
 
-  [[nodiscard]] const Stages& stages_of(const Source& source) const { return source.stages ? *source.stages : stages; }
+  // With those that the source's own keys stand for: areas to ignore, a tracker for lines and zones, those, and
+  // blurring.
+  [[nodiscard]] Stages stages_of(const Source& source) const;
+  // With the one that feeds the viewer, and with each stream's name in the names of recordings if there may be several.
+  [[nodiscard]] std::vector<Output> all_outputs() const;
   // For a stage that infers: its own keys over its model's, and those of its group.
   [[nodiscard]] Settings settings_of(const Stage& stage) const;
   // Whether it has cameras or an API, and so runs until it is stopped.
@@ -68,9 +76,22 @@ struct Deployment {
 const Keys& model_section_keys();
 const Keys& source_section_keys();
 const Keys& api_keys();
+const Keys& view_section_keys();
+
+// Where a deployment publishes for its own viewer.
+inline constexpr const char* view_endpoint = "inproc://view";
 
 // The element for a source. Throws ConfigError for a key that it does not have.
 const gst::ElementType& source_type(const Settings& source);
+
+// The element and the keys of each stage that is Fovea's own, but for `infer`.
+struct StageKind {
+  const gst::ElementType* type;
+  const Keys* keys;
+};
+const std::map<std::string, StageKind>& stage_kinds();
+// Those, and `infer`.
+std::vector<std::string> own_stage_names();
 
 // The element for each kind of output.
 const std::map<std::string, const gst::ElementType*>& output_kinds();

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "framework/config/yaml.hpp"
-#include "framework/image/pyramid.hpp"
 #include "framework/model/placement.hpp"
 #include "framework/support/text.hpp"
 #include "pipelines/deployment.hpp"
@@ -37,7 +36,7 @@ class Reader {
 
   void read() {
     std::map<std::string, Member> sections;
-    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs", "api"})
+    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs", "api", "view"})
       sections.emplace(name, Member{name});
     const bool all_known = each(file_.root(), [&](const Member& member) {
       if (member.key.starts_with("x-")) return;  // a place for anchors
@@ -56,6 +55,7 @@ class Reader {
     each(section("sources"), [&](const Member& source) { read_source(source); });
     for (const auto& output : items(section("outputs"))) attempt([&] { read_output(output); });
     if (!sections.at("api").place.empty()) deployment_.api = read_settings(sections.at("api"), api_keys());
+    if (!sections.at("view").place.empty()) deployment_.view = read_settings(sections.at("view"), view_section_keys());
     if (deployment_.mistakes.any()) return;
     if (deployment_.sources.empty() && !deployment_.api)
       deployment_.mistakes.add(file_.place(file_.root()) + ": there are no `sources`");
@@ -153,7 +153,7 @@ class Reader {
       std::optional<Stage> stage;
       attempt([&] {
         stage = member.key == "infer" ? read_infer(member)
-                                      : (member.key == "pyramid" ? read_pyramid(member) : read_element(member));
+                                      : (stage_kinds().contains(member.key) ? read_own(member) : read_element(member));
       });
       stages.push_back(stage.value_or(Stage{"", Stage::Kind::mistaken}));
     }
@@ -170,14 +170,14 @@ class Reader {
     return std::nullopt;
   }
 
-  std::optional<Stage> read_pyramid(const Member& member) {
-    Stage stage{"pyramid", Stage::Kind::pyramid, Settings(pyramid_keys())};
+  std::optional<Stage> read_own(const Member& member) {
+    Stage stage{member.key, Stage::Kind::own, Settings(*stage_kinds().at(member.key).keys)};
     return each(member.value, [&](const Member& key) { file_.read(key, stage.settings); }) ? std::optional(stage)
                                                                                            : std::nullopt;
   }
 
   std::optional<Stage> read_element(const Member& member) {
-    if (!trusted_) refuse(member, "stage", {"infer", "pyramid"});
+    if (!trusted_) refuse(member, "stage", own_stage_names());
     check_stock_element(member.key, member.place);
     Stage stage{member.key, Stage::Kind::element};
     const bool sound = each(member.value, [&](const Member& property) {

@@ -35,7 +35,7 @@ class Writer {
   }
 
   [[nodiscard]] YAML::Node stage(const Stage& stage) const {
-    if (stage.kind == Stage::Kind::pyramid) return item("pyramid", section(stage.settings));
+    if (stage.kind == Stage::Kind::own) return item(stage.name, section(stage.settings));
     if (stage.kind == Stage::Kind::infer) {
       return item("infer", stage.settings.entries().size() <= 1 ? YAML::Node(stage.name) : section(stage.settings));
     }
@@ -82,6 +82,7 @@ std::string deployment_text(const Deployment& deployment) {
     if (!folders.empty()) api->set("folders", list_text(folders), "");
     root["api"] = writer.section(*api);
   }
+  if (deployment.view) root["view"] = writer.section(*deployment.view);
   return YAML::Dump(root) + '\n';
 }
 
@@ -93,7 +94,8 @@ std::string pipeline_signature(const Deployment& deployment, const Deployment::S
     parts.push_back(stage.kind == Stage::Kind::infer ? item(stage.name, writer.section(deployment.settings_of(stage)))
                                                      : writer.stage(stage));
   }
-  for (const auto& output : deployment.outputs) parts.push_back(item(output.kind, writer.section(output.settings)));
+  for (const auto& output : deployment.all_outputs())
+    parts.push_back(item(output.kind, writer.section(output.settings)));
   return YAML::Dump(parts);
 }
 

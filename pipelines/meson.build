@@ -1,3 +1,4 @@
+soup = dependency('libsoup-3.0', include_type: 'system')
 libpipelines = static_library(
   'fovea-pipelines',
   'api.cpp',
@@ -7,8 +8,10 @@ libpipelines = static_library(
   'deployment_file.cpp',
   'deployment_text.cpp',
   'first_job.cpp',
+  'http_server.cpp',
   'measure.cpp',
   'metrics.cpp',
+  'outputs.cpp',
   'reloader.cpp',
   'runner.cpp',
   'schema.cpp',
@@ -17,10 +20,10 @@ libpipelines = static_library(
   'stream.cpp',
   'trigger.cpp',
   dependencies: [
-    dependency('libsoup-3.0', include_type: 'system'),
     dependency('prometheus-cpp-core', include_type: 'system'),
     json,
     plugin,
+    soup,
     yaml,
   ],
 )

@@ -38,6 +38,10 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
       add("fovea_stage_dropped_frames_total", "Frames that it had no time for", stage.counts.dropped);
       add("fovea_stage_device_share", "Its share of the device's time, from 0 to 1, of late", stage.share);
     }
+    for (int position = 0; const auto& [kind, dropped] : source.outputs) {
+      labels = {{"source", source.name}, {"output", std::to_string(position++)}, {"kind", kind}};
+      add("fovea_output_dropped_total", "Results, pictures, packets or messages that it did not deliver", dropped);
+    }
   }
   return prometheus::TextSerializer().Serialize(families);
 }

@@ -9,11 +9,10 @@ namespace {
 // The file is looked at, since notifications miss network drives and the swapped links of a Kubernetes ConfigMap.
 constexpr Seconds watch_interval{0.5};
 
-bool same_api(const std::optional<Settings>& a, const std::optional<Settings>& b) {
+bool same_keys(const std::optional<Settings>& a, const std::optional<Settings>& b) {
   if (!a || !b) return !a && !b;
-  return std::ranges::all_of(api_keys(), [&first = *a, &second = *b](const Key& key) {
-    return first.text(key.name) == second.text(key.name);
-  });
+  return std::ranges::all_of(
+      a->keys(), [&first = *a, &second = *b](const Key& key) { return first.text(key.name) == second.text(key.name); });
 }
 
 }  // namespace
@@ -40,8 +39,9 @@ void Reloader::reload() {
   loaded_ = stamp();
   try {
     Deployment next = hooks_.read();
-    if (!next.mistakes.any() && !same_api(next.api, runner_.deployment().api))
-      next.mistakes.add("a change of `api` needs a restart");
+    if (!next.mistakes.any() &&
+        !(same_keys(next.api, runner_.deployment().api) && same_keys(next.view, runner_.deployment().view)))
+      next.mistakes.add("a change of `api` or `view` needs a restart");
     std::set<std::string> kept;
     for (const auto& source : runner_.deployment().sources) {
       if (api_ == nullptr || !api_->own_sources().contains(source.name)) continue;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "framework/result/line_file.hpp"
 #include "pipelines/stream.hpp"
 #include "pipelines/trigger.hpp"
 #include "plugins/elements.hpp"
@@ -24,16 +23,9 @@ Runner::Runner(Deployment deployment) : deployment_(std::move(deployment)), mode
 
 Runner::~Runner() = default;
 
-// What a camera showed cannot be analysed again, so a restart must not wipe its results.
-void Runner::open_outputs(const Deployment& deployment) {
-  std::set<std::shared_ptr<LineFile>> opened;
-  for (const auto& output : deployment.outputs) {
-    const auto file = LineFile::open(output.settings.text("location"));
-    if (deployment.is_unattended() && !output.settings.has("append")) file->keep();
-    if (files_.contains(file)) file->reopen();
-    opened.insert(file);
-  }
-  files_ = std::move(opened);
+void Runner::Outcome::add(const SourceReport& report) {
+  dropped += report.dropped();
+  for (const auto& [kind, count] : report.outputs) undelivered[kind] += count;
 }
 
 void Runner::note_wanted() {
@@ -44,7 +36,7 @@ void Runner::note_wanted() {
 void Runner::replace(Deployment deployment) {
   Models models = check_deployment(deployment);
   deployment.mistakes.throw_if_any();
-  open_outputs(deployment);
+  outputs_ = open_outputs(deployment, outputs_);
   deployment_ = std::move(deployment);
   models_ = std::move(models);
   note_wanted();
@@ -94,10 +86,10 @@ bool Runner::reconcile(const Observer& observer, Outcome& outcome) {
     const bool is_old =
         wanted == wanted_.end() || wanted->second != stream.signature() || was_given_up || stream.is_due_again();
     if (is_old || stopping_) stream.finish();
-    outcome.failed = outcome.failed || stream.failed();
+    outcome.failed = outcome.failed || stream.failed() || stream.has_lost_output();
     has_old = has_old || (is_old && !stream.ended() && stream.finishing_for() < replacing_patience);
     has_running = has_running || !stream.ended();
-    if (is_old && stream.ended()) outcome.dropped += stream.report().dropped();
+    if (is_old && stream.ended()) outcome.add(stream.report());
     entry = is_old && stream.ended() ? streams_.erase(entry) : std::next(entry);
   }
   if (has_old || stopping_) return has_running;
@@ -121,15 +113,20 @@ Runner::Outcome Runner::run(const Observer& observer) {
       return call(arguments...);
     };
   };
-  const Observer serial{serialised(observer.result), serialised(observer.event), observer.failure, observer.warning,
-                        serialised(observer.tick)};
+  const Observer serial{serialised(observer.result),
+                        serialised(observer.event),
+                        observer.failure,
+                        observer.warning,
+                        serialised(observer.tick),
+                        observer.stuck,
+                        observer.news};
   g_main_context_push_thread_default(context());
   const std::shared_ptr<void> at_the_end(nullptr, [this](void* /*nothing*/) {
     streams_.clear();
-    files_.clear();
+    outputs_.clear();
     g_main_context_pop_thread_default(context());
   });
-  open_outputs(deployment_);
+  outputs_ = open_outputs(deployment_, {});
   note_wanted();
 
   Outcome outcome;
@@ -150,7 +147,7 @@ Runner::Outcome Runner::run(const Observer& observer) {
         for (auto& [name, stream] : streams_) stream->measure();
       })};
   while (reconcile(serial, outcome) || (deployment_.api && !stopping_)) g_main_context_iteration(context(), TRUE);
-  for (const auto& [name, stream] : streams_) outcome.dropped += stream->report().dropped();
+  for (const auto& [name, stream] : streams_) outcome.add(stream->report());
   return outcome;
 }
 

@@ -12,18 +12,19 @@
 #include "framework/result/result.hpp"
 #include "pipelines/checks.hpp"
 #include "pipelines/deployment.hpp"
+#include "pipelines/outputs.hpp"
 #include "pipelines/report.hpp"
 
 namespace fovea {
 
-class LineFile;
 class Stream;
 
 // Runs a deployment: one GStreamer pipeline for each source, so that each fails alone, all sharing models and outputs.
 class Runner {
  public:
   struct Observer {
-    // For each frame and each event, after the outputs have it. Calls come from several threads, but one at a time.
+    // For each frame and each event, after the outputs were given it. Calls come from several threads, but one at a
+    // time.
     std::function<void(const FrameResult&)> result = [](const FrameResult& /*result*/) {};
     std::function<void(const std::string& stream, const Event&)> event = [](const std::string& /*stream*/,
                                                                             const Event& /*event*/) {};
@@ -34,12 +35,17 @@ class Runner {
     std::function<bool()> tick = [] { return true; };
     // The streams have not ended 25 s after a signal, or 1 s after a second one.
     std::function<void()> stuck = [] {};
+    // An output has started a file.
+    std::function<void(const std::string&)> news = [](const std::string& /*message*/) {};
   };
 
   struct Outcome {
     bool failed = false;
-    bool interrupted = false;  // by SIGINT or SIGTERM
-    std::int64_t dropped = 0;  // frames of live sources
+    bool interrupted = false;                         // by SIGINT or SIGTERM
+    std::int64_t dropped = 0;                         // frames of live sources
+    std::map<std::string, std::int64_t> undelivered;  // by kind of output
+
+    void add(const SourceReport& report);
   };
 
   // Checks all and loads the models, but starts nothing. Throws MistakesError.
@@ -68,7 +74,6 @@ class Runner {
   [[nodiscard]] bool stopping() const { return stopping_; }
 
  private:
-  void open_outputs(const Deployment& deployment);
   void note_wanted();
   // Returns whether any stream is left to wait for.
   bool reconcile(const Observer& observer, Outcome& outcome);
@@ -76,8 +81,7 @@ class Runner {
   Deployment deployment_;
   Models models_;
   std::unique_ptr<GMainContext, decltype(&g_main_context_unref)> context_{g_main_context_new(), g_main_context_unref};
-  // Held for the whole run, so that a stream that starts after another has ended adds to the file.
-  std::set<std::shared_ptr<LineFile>> files_;
+  OpenOutputs outputs_;
   std::map<std::string, std::string> wanted_;  // the signature of each source
   std::map<std::string, std::unique_ptr<Stream>> streams_;
   bool stopping_ = false;

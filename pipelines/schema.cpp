@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/image/pyramid.hpp"
 #include "framework/model/placement.hpp"
 #include "framework/support/system.hpp"
 #include "pipelines/deployment.hpp"
@@ -78,8 +77,9 @@ Json list_of_kinds(const Json& kinds, bool takes_others) {
 }
 
 Json stages_schema(bool takes_elements) {
-  return list_of_kinds({{"infer", section_schema(infer_stage_keys())}, {"pyramid", section_schema(pyramid_keys())}},
-                       takes_elements);
+  Json kinds{{"infer", section_schema(infer_stage_keys())}};
+  for (const auto& [name, kind] : stage_kinds()) kinds[name] = section_schema(*kind.keys);
+  return list_of_kinds(kinds, takes_elements);
 }
 
 Json by_name(const Json& schema) {
@@ -126,7 +126,8 @@ std::string schema_text() {
                          {"stages", stages},
                          {"sources", by_name(source)},
                          {"outputs", list_of_kinds(outputs, false)},
-                         {"api", section_schema(api_keys())}}));
+                         {"api", section_schema(api_keys())},
+                         {"view", section_schema(view_section_keys())}}));
   schema["patternProperties"]["^x-"] = true;
   schema["definitions"]["stages"] = stages_schema(true);
   return schema.dump(1) + '\n';
@@ -153,9 +154,10 @@ std::string reference_text() {
   text += fmt::format(
       "\n## The stage `infer`\n\nA name under `models`, and those of a model's keys that may differ by stage: `{}`.\n",
       fmt::join(names, "`, `"));
-  text += table_text("The stage `pyramid`", pyramid_keys()) + table_text("A group", group_keys());
+  for (const auto& [name, kind] : stage_kinds()) text += table_text(fmt::format("The stage `{}`", name), *kind.keys);
+  text += table_text("A group", group_keys());
   for (const auto& [kind, type] : output_kinds()) text += table_text(fmt::format("The output `{}`", kind), type->keys);
-  return text + table_text("The API", api_keys());
+  return text + table_text("The API", api_keys()) + table_text("The view", view_section_keys());
 }
 
 }  // namespace fovea

@@ -6,7 +6,10 @@
 
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "framework/tracking/schedule.hpp"
+#include "framework/zones/zones.hpp"
 #include "postprocess/decoder.hpp"
+#include "postprocess/gallery.hpp"
 
 namespace fovea {
 namespace {
@@ -58,27 +61,69 @@ void check_placement(const Settings& settings, const Scheduler& device, Ledgers&
   }
 }
 
+// What the stages so far give.
+struct Chain {
+  std::set<std::string> findable;
+  std::set<std::string> on_every_frame;
+  bool is_known = true;  // another vendor's element may find anything
+  bool is_tracked = false;
+};
+
+void check_own_stage(const Deployment::Stage& stage, const Chain& chain) {
+  const Settings& settings = stage.settings;
+  const auto check_names = [&](const std::vector<std::string>& names, const std::set<std::string>& known,
+                               const char* what) {
+    for (const auto& name : names) {
+      const auto is_it = [&](const std::string& each) {
+        return lower_case(name) == each || (stage.name == "zones" && name == class_word(each));
+      };
+      if (!chain.is_known || std::ranges::any_of(known, is_it)) continue;
+      throw ConfigError("{}: no earlier stage finds '{}'{}; {}", settings.entries().begin()->second.origin, name, what,
+                        suggest(name, {known.begin(), known.end()}));
+    }
+  };
+  if (stage.name == "pyramid") const PyramidPlan checks_levels(settings);
+  if (stage.name == "overlay") check_names(settings.list("blur"), chain.on_every_frame, " on every frame, to blur it");
+
+  if (stage.name != "zones") return;
+  check_names(Zones(settings).classes(), chain.findable, "");
+  if ((settings.has("lines") || settings.has("zones")) && !chain.is_tracked) {
+    throw ConfigError("{}: lines and zones need an earlier stage `track`",
+                      settings.origin(settings.has("lines") ? "lines" : "zones"));
+  }
+}
+
+void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, const Model& model, Chain& chain,
+                       Ledgers& ledgers) {
+  const Settings settings = deployment.settings_of(stage);
+  const Decoder checks_classes(model, settings);
+  const ViewPlan plan(model, settings);
+  const Schedule checks_keys(model, plan, settings);
+  if (chain.is_known) check_objects(plan, settings, chain.findable);
+  if (settings.flag("once") && !chain.is_tracked)
+    throw ConfigError("{}: `once` needs an earlier stage `track`", settings.origin("once"));
+  add_findable(model, settings, stage.name, chain.findable);
+  if (!settings.flag("once") && settings.number("every") == 0)
+    add_findable(model, settings, stage.name, chain.on_every_frame);
+  check_placement(settings, *model.scheduler(), ledgers);
+  auto gallery = Gallery::open(settings);
+  if (gallery && std::ranges::count(deployment.galleries, gallery) == 0)
+    deployment.galleries.push_back(std::move(gallery));
+}
+
 void check_chain(Deployment& deployment, const Deployment::Stages& stages, const Models& models, Ledgers& ledgers) {
   using Kind = Deployment::Stage::Kind;
-  std::set<std::string> findable;
-  bool knows_findable = true;  // another vendor's element may find anything
+  Chain chain;
   for (const auto& stage : stages) {
+    const bool is_loaded = stage.kind == Kind::infer && models.contains(stage.name);
     const bool is_sound = deployment.mistakes.attempt([&] {
-      if (stage.kind == Kind::pyramid) const PyramidPlan checks_levels(stage.settings);
-      if (stage.kind != Kind::infer) return;
-      if (!deployment.models.contains(stage.name))
+      if (stage.kind == Kind::own) check_own_stage(stage, chain);
+      if (stage.kind == Kind::infer && !deployment.models.contains(stage.name))
         throw ConfigError("a source from the API still uses the model '{}'", stage.name);
-      if (!models.contains(stage.name)) return;
-      const Settings settings = deployment.settings_of(stage);
-      const Model& model = *models.at(stage.name);
-      const Decoder checks_classes(model, settings);
-      const ViewPlan plan(model, settings);
-      if (knows_findable) check_objects(plan, settings, findable);
-      add_findable(model, settings, stage.name, findable);
-      check_placement(settings, *model.scheduler(), ledgers);
+      if (is_loaded) check_infer_stage(deployment, stage, *models.at(stage.name), chain, ledgers);
     });
-    knows_findable = knows_findable && is_sound &&
-                     (stage.kind == Kind::pyramid || (stage.kind == Kind::infer && models.contains(stage.name)));
+    chain.is_known = chain.is_known && is_sound && (stage.kind == Kind::own || is_loaded);
+    chain.is_tracked = chain.is_tracked || stage.tracks() || stage.kind == Kind::mistaken;
   }
 }
 
@@ -90,7 +135,8 @@ void check_stages(Deployment& deployment, const Models& models) {
   if (deployment.api || !std::ranges::all_of(deployment.sources, has_own))
     check_chain(deployment, deployment.stages, models, ledgers);
   for (const auto& source : deployment.sources) {
-    if (const auto& own = source.stages) check_chain(deployment, *own, models, ledgers);
+    const auto stages = deployment.stages_of(source);
+    if (source.stages || stages.size() != deployment.stages.size()) check_chain(deployment, stages, models, ledgers);
   }
 }
 

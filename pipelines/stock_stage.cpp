@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include <fmt/ranges.h>
 #include "framework/support/text.hpp"
 #include "plugins/elements.hpp"
 
@@ -59,15 +60,16 @@ void set_property(GstElement* element, std::string name, const Settings::Entry& 
 void check_stock_element(const std::string& name, const std::string& place) {
   const auto element = make(name);
   if (!element) {
-    std::vector<std::string> names{"infer", "pyramid"};
+    auto names = own_stage_names();
     GList* factories = gst_registry_get_feature_list(gst_registry_get(), GST_TYPE_ELEMENT_FACTORY);
     for (const GList* each = factories; each != nullptr; each = each->next)
       names.emplace_back(GST_OBJECT_NAME(each->data));
     gst_plugin_feature_list_free(factories);
     const auto hint = suggest(name, names);
-    throw ConfigError(
-        "{}: unknown stage '{}'; {}", place, name,
-        hint.ends_with('?') ? hint : "a stage is infer, pyramid or a GStreamer element that is installed");
+    throw ConfigError("{}: unknown stage '{}'; {}", place, name,
+                      hint.ends_with('?') ? hint
+                                          : fmt::format("a stage is {} or a GStreamer element that is installed",
+                                                        fmt::join(own_stage_names(), ", ")));
   }
   for (const char* pad : {"sink", "src"}) {
     if (gst::Ref<GstPad>(gst_element_get_static_pad(element.get(), pad))) continue;

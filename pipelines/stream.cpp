@@ -38,7 +38,8 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
       observer_(observer),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
       source_(add_section(pipeline_.get(), source_type(source.settings), source.settings, "stream", source.name)),
-      is_camera_(gst::is_camera(source.settings)) {
+      is_camera_(gst::is_camera(source.settings)),
+      loops_(source.settings.flag("loop") && !source.settings.flag("feedback")) {
   GstElement* bin = pipeline_.get();
   GstElement* last = source_;
   const auto append = [&](GstElement* element) { link(std::exchange(last, element), "src", element); };
@@ -47,8 +48,9 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
       append(add_section(bin, gst::detect_type(), deployment.settings_of(stage), "model_name", stage.name));
       stages_.emplace_back(stage.name, last);
     } else {
-      const bool is_pyramid = stage.kind == Deployment::Stage::Kind::pyramid;
-      append(is_pyramid ? gst::add_element(bin, gst::pyramid_type(), stage.settings) : add_stock_stage(bin, stage));
+      const bool is_own = stage.kind == Deployment::Stage::Kind::own;
+      append(is_own ? gst::add_element(bin, *stage_kinds().at(stage.name).type, stage.settings)
+                    : add_stock_stage(bin, stage));
     }
   }
   span_.fill(counts());
@@ -57,8 +59,8 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
     g_object_set(sink, "async", FALSE, nullptr);  // the branches share one thread, so none may wait for another
     link(last, "src_%u", sink);
   };
-  for (const auto& output : deployment.outputs) {
-    branch(gst::add_element(bin, *output_kinds().at(output.kind), output.settings));
+  for (const auto& [kind, settings] : deployment.all_outputs()) {
+    branch(outputs_.emplace_back(kind, gst::add_element(bin, *output_kinds().at(kind), settings)).second);
   }
   const std::function<void(Image)> keep = [this](Image image) {
     const std::scoped_lock lock(mutex_);
@@ -107,7 +109,7 @@ std::optional<Seconds> Stream::finishing_for() const {
 
 bool Stream::is_due_again() const {
   constexpr Seconds pause{10};
-  return is_camera_ && failed() && ended_ && Clock::now() - ended_at_ > pause;
+  return ended_ && (failed() ? is_camera_ && Clock::now() - ended_at_ > pause : loops_);
 }
 
 void Stream::receive(const FrameResult& result) {
@@ -153,6 +155,13 @@ SourceReport Stream::report() const {
                              mean(end.stages[i].delay - start.stages[i].delay, frames),
                              (end.stages[i].device - start.stages[i].device).count() / seconds});
   }
+  for (const auto& [kind, sink] : outputs_) {
+    const auto [dropped, is_failing] = gst::output_status(sink);
+    report.outputs.emplace_back(kind, dropped);
+    if (!is_failing || !failed_outputs_.contains(GST_OBJECT(sink))) continue;
+    report.state = "failed";
+    report.counts.reason = hide_secrets(failed_outputs_.at(GST_OBJECT(sink)));
+  }
   return report;
 }
 
@@ -172,7 +181,23 @@ void Stream::end() {
   release_free_memory();
 }
 
+void Stream::hear_output(const std::string& kind, GstMessage* message) {
+  const auto text = [&] { return fmt::format("{}: output {}: {}", name_, kind, gst::error_of(message)->message); };
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_INFO)
+    observer_.news(fmt::format("{}: {}", name_, gst::error_of(message)->message));
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) observer_.warning(text());
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR) return;
+  observer_.failure(text());
+  failed_outputs_[GST_MESSAGE_SRC(message)] = text();
+  if (is_camera_ || failed() || failed_outputs_.size() < outputs_.size()) return;
+  failure_ = text();  // nothing is left to analyse a file for
+  finish();
+}
+
 void Stream::handle(GstMessage* message) {
+  for (const auto& [kind, sink] : outputs_) {
+    if (GST_MESSAGE_SRC(message) == GST_OBJECT(sink)) return hear_output(kind, message);
+  }
   switch (GST_MESSAGE_TYPE(message)) {
     case GST_MESSAGE_ERROR:
       if (!failed()) observer_.failure(failure_ = gst::error_of(message)->message);

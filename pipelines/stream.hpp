@@ -23,9 +23,11 @@ class Stream {
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool failed() const { return !failure_.empty(); }
 
+  // Whether one of its outputs has failed, which does not stop the others.
+  [[nodiscard]] bool has_lost_output() const { return !failed_outputs_.empty(); }
   // How long ago `finish` was first called; empty if it was not.
   [[nodiscard]] std::optional<Seconds> finishing_for() const;
-  // Whether it is a camera's, and failed long enough ago to be tried again.
+  // Whether it is a camera's and failed long enough ago to be tried again, or a file's that loops and has ended.
   [[nodiscard]] bool is_due_again() const;
 
   [[nodiscard]] const std::string& signature() const { return signature_; }
@@ -46,6 +48,7 @@ class Stream {
   [[nodiscard]] Counts counts() const;
   void receive(const FrameResult& result);
   void handle(GstMessage* message);
+  void hear_output(const std::string& kind, GstMessage* message);
   void end();
 
   std::string name_;
@@ -57,6 +60,8 @@ class Stream {
   std::optional<Image> picture_;
   std::array<Counts, 2> span_;                               // its start and its end
   std::vector<std::pair<std::string, GstElement*>> stages_;  // those that infer
+  std::vector<std::pair<std::string, GstElement*>> outputs_;
+  std::map<const GstObject*, std::string> failed_outputs_;  // with the last reason
   std::string failure_;
 
   gst::Ref<GstElement> pipeline_;
@@ -65,6 +70,7 @@ class Stream {
   GSource* watch_;
   std::future<void> finishing_;
   bool is_camera_;
+  bool loops_;
   Clock::time_point finished_at_;
   Clock::time_point ended_at_;
   bool ended_ = false;

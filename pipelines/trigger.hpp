@@ -15,8 +15,11 @@ class Trigger {
   static Trigger every(Seconds interval, GMainContext* context, std::function<void()> action);
   static Trigger on_signal(int signal, GMainContext* context, std::function<void()> action);
 
+  // While the descriptor has something to read.
+  static Trigger on_readable(int descriptor, GMainContext* context, std::function<void()> action);
+
  private:
-  Trigger(GSource* source, GMainContext* context, std::function<void()> action);
+  Trigger(GSource* source, GMainContext* context, std::function<void()> action, GSourceFunc call = nullptr);
 
   std::unique_ptr<GSource, void (*)(GSource*)> source_;
 };

@@ -14,9 +14,9 @@ class CallbackSink final : public ResultSink {
   }
 
  protected:
-  void write(const FrameResult& result) override { receive_(result); }
-  void see(GstBuffer* frame, const VideoStream& stream) override {
-    if (show_ && can_sample(*stream.info().finfo)) show_(map_image(frame, stream.info(), stream.geometry()));
+  void write(FrameResult result, GstBuffer* frame) override {
+    if (show_ && frame != nullptr && can_sample(*stream().info().finfo)) show_(stream().picture(frame));
+    receive_(result);
   }
 
  private:

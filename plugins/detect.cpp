@@ -1,8 +1,10 @@
 // foveadetect is foveainfer and foveapostprocess in one bin, with the properties of both.
 
+#include "framework/tracking/schedule.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
 #include "postprocess/analyser.hpp"
+#include "postprocess/gallery.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -31,11 +33,12 @@ class Detect final : public Element {
 }  // namespace
 
 const ElementType& detect_type() {
+  static const Keys keys = analyser_keys() + schedule_keys() + gallery_keys();
   static const ElementType type{.name = "foveadetect",
                                 .parent = GST_TYPE_BIN,
                                 .category = "Filter/Analyzer/Video",
                                 .description = "Runs a model on each frame and decodes its outputs",
-                                .keys = analyser_keys(),
+                                .keys = keys,
                                 .create = ElementType::make<Detect>,
                                 .sink_caps = sampled_video_caps,
                                 .src_caps = sampled_video_caps,

@@ -20,6 +20,16 @@ const ElementType& postprocess_type();
 const ElementType& detect_type();
 const ElementType& json_sink_type();
 const ElementType& accuracy_sink_type();
+const ElementType& track_type();
+const ElementType& zones_type();
+const ElementType& overlay_type();
+const ElementType& video_sink_type();
+const ElementType& jpeg_sink_type();
+const ElementType& zmq_sink_type();
+const ElementType& zmq_src_type();
+// In post_sinks.cpp.
+const ElementType& mqtt_sink_type();
+const ElementType& webhook_sink_type();
 
 // In src.cpp.
 const ElementType& feedback_type();
@@ -38,6 +48,10 @@ Playlist feedback_playlist(const Settings& settings);
 // These may be called from any thread. The first takes foveasrc or foveafeedback, and the second foveadetect.
 SourceStatus source_status(GstElement* source);
 StageStatus stage_status(GstElement* stage);
+OutputStatus output_status(GstElement* sink);
+
+// Throws ConfigError for settings that foveajpegsink would refuse.
+void check_jpeg_sink(const Settings& settings);
 
 // Adds a sink to `bin` that hands each result to `receive`, and before it any picture to `show`, on the streaming
 // thread.

@@ -20,10 +20,11 @@ bool FrameQueue::push(Item item) {
   std::unique_lock lock(mutex_);
   if (flushing_) return false;
   const bool is_frame = item.pass != nullptr;
+  const bool droppable = item.droppable;
   is_frame && !item.pass->done() ? item.pass->submit(lane_) : has_output_.notify_one();
   items_.push_back(std::move(item));
   has_room_.wait(lock, [&] {
-    return flushing_ || (is_frame ? live_ || !full() : items_.size() < depth() + limits::events_per_stream);
+    return flushing_ || (is_frame ? droppable || !full() : items_.size() < depth() + limits::events_per_stream);
   });
   return !flushing_;
 }
@@ -32,7 +33,7 @@ std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {
   const std::scoped_lock lock(mutex_);
   if (!full()) return std::nullopt;
   const auto oldest =
-      std::ranges::find_if(items_, [&](const Item& item) { return item.pass && item.pass->withdraw(lane_); });
+      std::ranges::find_if(items_, [&](const Item& item) { return item.droppable && item.pass->withdraw(lane_); });
   if (oldest == items_.end()) return std::exchange(newest, {});
   Item dropped = std::move(*oldest);
   items_.erase(oldest);

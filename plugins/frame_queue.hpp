@@ -17,9 +17,10 @@ namespace fovea::gst {
 class FrameQueue {
  public:
   struct Item {
-    Ref<GstBuffer> frame;  // with its jobs, or else an event
+    Ref<GstBuffer> frame;  // with its jobs, or else an event, which may have jobs too
     std::shared_ptr<const Pass> pass;
     Ref<GstEvent> event;
+    bool droppable = false;  // a live frame that no tracker has seen
   };
 
   // It starts out flushing. Destroying it waits for jobs that are running.
@@ -36,10 +37,10 @@ class FrameQueue {
   void notify();
 
   // Adds the item, and then blocks while the queue is full, so that a file decodes no frame before there is room for
-  // it. A live stream is not held up by frames. Returns false when flushing.
+  // it. A droppable frame never blocks. Returns false when flushing.
   bool push(Item item);
 
-  // For live streams, before push: if the queue is full, removes and returns the oldest frame whose jobs have not
+  // For a droppable frame, before push: if the queue is full, removes and returns the oldest frame whose jobs have not
   // started. If all have, it moves `newest` into the result.
   std::optional<Item> make_room(Item& newest);
 

@@ -1,12 +1,13 @@
 // foveainfer runs a model on each frame, or on its regions, tiles or objects, and attaches the outputs, for
 // foveapostprocess to decode. Frames pass unchanged and in order. A few are in flight at once, so that one stream can
 // fill the device. When that many are waiting, a file blocks; a live stream drops its oldest waiting frame and posts a
-// QoS message. Elements with the same settings share one model. For GStreamer's own decoders it also attaches the
-// outputs as standard tensors.
+// QoS message, unless a tracker has seen it. Elements with the same settings share one model. For GStreamer's own
+// decoders it also attaches the outputs as standard tensors.
 #include <algorithm>
 #include <atomic>
 
 #include "framework/support/error.hpp"
+#include "framework/tracking/schedule.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
@@ -14,8 +15,10 @@
 #include "plugins/meta/analytics.hpp"
 #include "plugins/meta/frame_pyramid.hpp"
 #include "plugins/meta/metas.hpp"
+#include "plugins/meta/notice.hpp"
 #include "plugins/meta/tensor_export.hpp"
 #include "postprocess/families.hpp"
+#include "postprocess/gallery.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -30,6 +33,8 @@ class Infer final : public Element {
     if (exports) chosen.set("rewrite", "false", "tensors");  // other decoders expect the file's own outputs
     model_ = Model::open(chosen, all_families());
     plan_ = std::make_unique<ViewPlan>(*model_, chosen);
+    schedule_ = std::make_unique<Schedule>(*model_, *plan_, chosen);
+    gallery_ = Gallery::open(chosen);
     if (exports && !plan_->has_one_view())
       throw ConfigError(
           "GStreamer's decoders take one view of a frame; use foveapostprocess with `objects`, `tiles` or several "
@@ -41,7 +46,7 @@ class Infer final : public Element {
     stream_ = VideoStream(sink_);
     latency_ = 0;
     processed_ = 0;
-    count([](StageStatus& status) { status = {}; });
+    status_.change([](StageStatus& status) { status = {}; });
     const Ref<GError> info(g_error_new_literal(GST_CORE_ERROR, GST_CORE_ERROR_FAILED, "model loaded"));
     gst_element_post_message(self(), gst_message_new_info(GST_OBJECT(self()), info.get(), model_->summary().c_str()));
     if (const auto flaw = model_->flaw(); !flaw.empty()) warn(flaw);
@@ -50,24 +55,20 @@ class Infer final : public Element {
   void stop() override {
     queue_.reset();
     export_.reset();
+    gallery_.reset();
+    schedule_.reset();
     plan_.reset();
     model_.reset();
   }
 
-  [[nodiscard]] StageStatus status() const {
-    const std::scoped_lock lock(mutex_);
-    return status_;
-  }
+  [[nodiscard]] StageStatus status() const { return status_.get(); }
 
  private:
-  template <typename Change>
-  void count(const Change& change) {
-    const std::scoped_lock lock(mutex_);
-    change(status_);
-  }
-
   GstFlowReturn receive_frame(Ref<GstBuffer> frame);
   std::shared_ptr<const Pass> plan_pass(GstBuffer* frame);
+  std::shared_ptr<const Pass> new_pass(const std::shared_ptr<const Pyramid>& pyramid, std::vector<Target> targets);
+  FrameQueue::Item plan_notice(Ref<GstBuffer> carrier);
+  void attach(GstBuffer* buffer, std::shared_ptr<const Pass> pass) const;
   bool receive_event(Ref<GstEvent> event);
   bool answer_upstream(GstQuery* query);
   bool answer_downstream(GstQuery* query);
@@ -80,16 +81,17 @@ class Infer final : public Element {
 
   GstPad* sink_;
   GstPad* src_;
-  std::shared_ptr<Model> model_;  // this and the next three exist while the pads are active
+  std::shared_ptr<Model> model_;  // this and the next five exist while the pads are active
   std::unique_ptr<ViewPlan> plan_;
+  std::unique_ptr<Schedule> schedule_;
+  std::shared_ptr<const Gallery> gallery_;
   std::unique_ptr<FrameQueue> queue_;
   std::optional<TensorExport> export_;
   VideoStream stream_;  // this and the next three belong to the streaming thread
   bool had_objects_ = false;
   bool had_targets_ = false;
   guint64 processed_ = 0;
-  mutable std::mutex mutex_;  // guards status_
-  StageStatus status_;
+  Guarded<StageStatus> status_;
   std::atomic<GstFlowReturn> flow_ = GST_FLOW_OK;  // what downstream said last
   std::atomic<GstClockTime> latency_ = 0;          // as announced
   std::atomic<GstClockTime> capacity_ = 0;         // how long the queue's frames last
@@ -134,9 +136,11 @@ GstFlowReturn Infer::receive_frame(Ref<GstBuffer> frame) {
   if (stream_.info().width == 0) return GST_FLOW_NOT_NEGOTIATED;
   frame.reset(gst_buffer_make_writable(frame.release()));
   auto pass = plan_pass(frame.get());
-  FrameQueue::Item item{std::move(frame), std::move(pass)};
+  const FrameResult& result = find_meta<ResultMeta>(frame.get())->result;
+  FrameQueue::Item item{std::move(frame), std::move(pass), nullptr,
+                        queue_->live() && result.run.empty() && result.events.empty()};
   ++processed_;
-  if (const auto dropped = queue_->live() ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
+  if (const auto dropped = item.droppable ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
   if (item.frame && !queue_->push(std::move(item))) return GST_FLOW_FLUSHING;
   return flow_;
 }
@@ -150,16 +154,35 @@ std::shared_ptr<const Pass> Infer::plan_pass(GstBuffer* frame) {
     import_detections(frame, meta);
   }
   const auto pyramid = plan_->uses_levels() ? share_pyramid(frame, stream_) : own_pyramid(frame, stream_);
-  auto targets = plan_->targets(*pyramid, meta.result, meta.is_still ? Subject::still : Subject::video);
+  auto targets = schedule_->targets(pyramid.get(), meta.result, meta.is_still ? Subject::still : Subject::video);
   had_objects_ = had_objects_ || !meta.result.objects.empty();
+  return new_pass(pyramid, std::move(targets));
+}
+
+std::shared_ptr<const Pass> Infer::new_pass(const std::shared_ptr<const Pyramid>& pyramid,
+                                            std::vector<Target> targets) {
   had_targets_ = had_targets_ || !targets.empty();
   return std::make_shared<const Pass>(model_, pyramid, std::move(targets), [queue = queue_.get()] { queue->notify(); });
+}
+
+// Tracks that end between frames may still be owed a look.
+FrameQueue::Item Infer::plan_notice(Ref<GstBuffer> carrier) {
+  auto pass =
+      new_pass(nullptr, schedule_->targets(nullptr, find_meta<ResultMeta>(carrier.get())->result, Subject::still));
+  attach(carrier.get(), pass);
+  return {.pass = std::move(pass), .event = new_notice(std::move(carrier))};
+}
+
+void Infer::attach(GstBuffer* buffer, std::shared_ptr<const Pass> pass) const {
+  auto* jobs = find_meta<JobsMeta>(buffer);
+  (jobs != nullptr ? *jobs : add_meta(buffer, JobsMeta{}))
+      .entries.push_back({std::move(pass), {}, export_.has_value(), gallery_});
 }
 
 void Infer::report_drop(GstBuffer* frame) {
   GstMessage* message = gst_message_new_qos(GST_OBJECT(self()), TRUE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE,
                                             GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame));
-  count([&](StageStatus& status) {
+  status_.change([&](StageStatus& status) {
     gst_message_set_qos_stats(message, GST_FORMAT_BUFFERS, --processed_, ++status.dropped);
   });
   gst_element_post_message(self(), message);
@@ -196,10 +219,7 @@ bool Infer::receive_event(Ref<GstEvent> event) {
     return gst_pad_event_default(sink_, GST_OBJECT(self()), event.release());
   if (!guard([&] { stream_.follow(event.get()); })) return false;
   if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
-    const Ref<GstQuery> query(gst_query_new_latency());
-    gboolean live = FALSE;
-    if (gst_pad_peer_query(sink_, query.get())) gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-    queue_->set_live(live);
+    queue_->set_live(is_fed_live(sink_));
     const auto& info = stream_.info();
     capacity_ = info.fps_n > 0 ? gst_util_uint64_scale_int(queue_->depth() * GST_SECOND, info.fps_d, info.fps_n) : 0;
     if (GstCaps* caps = nullptr; export_) {
@@ -207,7 +227,11 @@ bool Infer::receive_event(Ref<GstEvent> event) {
       event.reset(gst_event_new_caps(export_->described_in(caps).get()));
     }
   }
-  return queue_->push({.event = std::move(event)});
+  FrameQueue::Item item{.event = std::move(event)};
+  if (auto carrier = plan_->objects().empty() ? nullptr : carrier_of(item.event.get())) {
+    if (!guard([&] { item = plan_notice(std::move(carrier)); })) return false;
+  }
+  return queue_->push(std::move(item));
 }
 
 bool Infer::answer_upstream(GstQuery* query) {
@@ -265,7 +289,7 @@ bool Infer::start_sending() {
 }
 
 void Infer::start_flush() {
-  for (const auto& [frame, pass, event] : queue_->start_flush()) {
+  for (const auto& [frame, pass, event, droppable] : queue_->start_flush()) {
     // Upstream will not repeat the caps and tags that were waiting here.
     const bool outlasts_flush = event && has_flag(event.get(), GST_EVENT_TYPE_STICKY) &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&
@@ -296,7 +320,7 @@ void Infer::send_next() {
 GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass) {
   if (!guard([&] { pass->check(); })) return GST_FLOW_ERROR;
   const Timing timing = pass->timing();
-  count([&](StageStatus& status) {
+  status_.change([&](StageStatus& status) {
     ++status.frames;
     status.delay += pass->latency();
     status.device += (timing.sampling + timing.engine) / model_->scheduler()->cores();
@@ -311,9 +335,7 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass
   for (const auto& job : pass->jobs()) {
     if (export_ && !guard([&] { export_->attach(*job, frame.get()); })) return GST_FLOW_ERROR;
   }
-  auto* jobs = find_meta<JobsMeta>(frame.get());
-  (jobs != nullptr ? *jobs : add_meta(frame.get(), JobsMeta{}))
-      .entries.push_back({std::move(pass), {}, export_.has_value()});
+  attach(frame.get(), std::move(pass));
   return gst_pad_push(src_, frame.release());
 }
 
@@ -328,7 +350,7 @@ StageStatus stage_status(GstElement* stage) {
 
 const ElementType& infer_type() {
   static const Keys keys =
-      model_keys() + view_keys() + placement_keys() +
+      model_keys() + view_keys() + schedule_keys() + gallery_keys() + placement_keys() +
       Keys{{"tensors", Kind::flag, "false", "Attach standard tensors even if the caps downstream do not ask for them"}};
   static const ElementType type{
       "foveainfer", GST_TYPE_ELEMENT,         "Filter/Analyzer/Video", "Runs a model on each frame",

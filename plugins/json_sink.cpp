@@ -1,5 +1,6 @@
-// foveajsonsink writes one line of JSON for each frame, also for frames with nothing in them. It blocks until the line
-// is written. Sinks of one process may share a file. An existing file is replaced only once there is a result for it.
+// foveajsonsink writes one line of JSON for each frame, also for frames with nothing in them. A file waits for it, and
+// a live source does not. Sinks of one process may share a file. An existing file is replaced only once there is a
+// result for it.
 #include "framework/result/line_file.hpp"
 #include "plugins/base/result_sink.hpp"
 #include "plugins/elements.hpp"
@@ -16,10 +17,17 @@ class JsonSink final : public ResultSink {
     file_ = LineFile::open(settings().text("location"));
     if (settings().flag("append")) file_->keep();
   }
-  void stop() override { file_.reset(); }
+  void stop() override {
+    ResultSink::stop();
+    file_.reset();
+  }
 
  protected:
-  void write(const FrameResult& result) override { file_->write(json_line(result)); }
+  void write(FrameResult result, GstBuffer* /*frame*/) override {
+    auto line = json_line(result);
+    const size_t bytes = line.size();
+    defer([file = file_, text = std::move(line)] { return file->write(text), true; }, bytes, !result.events.empty());
+  }
 
  private:
   std::shared_ptr<LineFile> file_;

@@ -2,7 +2,6 @@ gstreamer = []
 foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
   gstreamer += dependency(name, version: '>=1.20', include_type: 'system')
 endforeach
-libav = [dependency('libavcodec', include_type: 'system'), dependency('libavutil', include_type: 'system')]
 analytics = dependency(
   'gstreamer-analytics-1.0',
   version: '>=1.28.3',
@@ -15,6 +14,7 @@ libplugin = shared_library(
   'gstfovea',
   'accuracy_sink.cpp',
   'base/element.cpp',
+  'base/result_filter.cpp',
   'base/result_sink.cpp',
   'base/video.cpp',
   'base/video_stream.cpp',
@@ -22,13 +22,16 @@ libplugin = shared_library(
   'detect.cpp',
   'frame_queue.cpp',
   'infer.cpp',
+  'jpeg_sink.cpp',
   'json_sink.cpp',
   'meta/analytics.cpp',
   'meta/frame_pyramid.cpp',
   'meta/metas.cpp',
   'meta/notice.cpp',
   'meta/tensor_export.cpp',
+  'overlay.cpp',
   'plugin.cpp',
+  'post_sinks.cpp',
   'postprocess.cpp',
   'pyramid.cpp',
   'source/av_frame.cpp',
@@ -37,13 +40,21 @@ libplugin = shared_library(
   'source/connection.cpp',
   'source/decoding.cpp',
   'source/h26x_decoder.cpp',
+  'source/inbox_src.cpp',
+  'source/packet_tap.cpp',
   'source/still_src.cpp',
+  'source/supervisor.cpp',
   'source/video_file.cpp',
   'src.cpp',
+  'track.cpp',
+  'video_sink.cpp',
+  'zmq_sink.cpp',
+  'zmq_src.cpp',
+  'zones.cpp',
   cpp_args: analytics_args,
-  dependencies: [analytics, dependency('gio-2.0', include_type: 'system'), gstreamer, libav, postprocess],
+  dependencies: [analytics, dependency('gio-2.0', include_type: 'system'), gstreamer, libav, outputs, postprocess],
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..',
 )
-plugin = declare_dependency(link_with: libplugin, dependencies: [gstreamer, postprocess])
+plugin = declare_dependency(link_with: libplugin, dependencies: [gstreamer, outputs, postprocess])

@@ -3,96 +3,94 @@
 // pixels. At the end of the stream it posts a warning if a model found nothing, or gave implausible scores. foveayolo,
 // foveassd, foveafasterrcnn and foveaparsing are the same element for some families only: each leaves the outputs of
 // other models on the frame.
-#include <gst/base/gstbasetransform.h>
 
 #include <atomic>
 #include <map>
 
 #include "framework/support/error.hpp"
+#include "plugins/base/result_filter.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/meta/analytics.hpp"
-#include "postprocess/decoder.hpp"
+#include "postprocess/track_answers.hpp"
 
 namespace fovea::gst {
 namespace {
 
-class Postprocess final : public Element {
+class Postprocess final : public ResultFilter {
  public:
   // An empty `group` takes every family.
-  Postprocess(GstElement* self, const Keys& keys, std::string_view group = {}) : Element(self, keys), group_(group) {
-    gst_base_transform_set_in_place(GST_BASE_TRANSFORM(self), TRUE);
+  Postprocess(GstElement* self, const Keys& keys, std::string_view group = {})
+      : ResultFilter(self, keys), group_(group) {}
+
+  void start() override {
+    ResultFilter::start();
+    settings_ = settings();
   }
 
-  void start() override { settings_ = settings(); }
-  void stop() override { decoders_.clear(); }
-
-  static void override_methods(gpointer klass) {
-    GST_BASE_TRANSFORM_CLASS(klass)->transform_ip = [](GstBaseTransform* self, GstBuffer* frame) {
-      auto& element = of<Postprocess>(self);
-      return element.guard([&] { element.decode(frame); }) ? GST_FLOW_OK : GST_FLOW_ERROR;
-    };
-    GST_BASE_TRANSFORM_CLASS(klass)->sink_event = [](GstBaseTransform* self, GstEvent* event) {
-      auto& element = of<Postprocess>(self);
-      if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) element.guard([&] { element.voice_doubts(); });
-      return GST_BASE_TRANSFORM_CLASS(g_type_class_peek(GST_TYPE_BASE_TRANSFORM))->sink_event(self, event);
-    };
+  void stop() override {
+    decoders_.clear();
+    answers_.clear();
   }
 
  protected:
   void changed(const std::string& /*name*/, const Settings::Entry& /*entry*/) override { changed_ = true; }
 
- private:
-  void decode(GstBuffer* frame) {
+  void process(GstBuffer* buffer, ResultMeta& meta) override {
     if (changed_.exchange(false)) {
       settings_ = settings();
       decoders_.clear();
     }
-    auto* jobs = find_meta<JobsMeta>(frame);
-    auto* result = find_meta<ResultMeta>(frame);
-    if (jobs == nullptr || result == nullptr)
-      throw ConfigError("the frames carry no model outputs; put foveainfer upstream");
+    const bool has_frame = meta.result.frame != no_frame;
+    auto* jobs = find_meta<JobsMeta>(buffer);
+    if (jobs == nullptr && !has_frame) return;
+    if (jobs == nullptr) throw ConfigError("the frames carry no model outputs; put foveainfer upstream");
     const auto is_mine = [&](const JobsMeta::Entry& entry) {
       return group_.empty() || entry.pass->model()->family().group() == group_;
     };
     for (const auto& entry : jobs->entries) {
-      if (is_mine(entry)) decode(frame, entry, *result);
+      if (is_mine(entry)) decode(buffer, entry, meta);
     }
-    if (std::erase_if(jobs->entries, is_mine) == 0) {
+    if (std::erase_if(jobs->entries, is_mine) == 0 && has_frame) {
       throw ConfigError("fovea{} cannot decode a model of the family {}; use foveapostprocess", group_,
                         jobs->entries.front().pass->model()->family().name());
     }
-    if (jobs->entries.empty()) remove_meta<JobsMeta>(frame);
+    if (jobs->entries.empty()) remove_meta<JobsMeta>(buffer);
   }
 
-  void decode(GstBuffer* frame, const JobsMeta::Entry& entry, ResultMeta& meta) {
-    const auto started = Clock::now();
-    const auto& model = entry.pass->model();
-    for (auto& [parent, found] :
-         decoders_.try_emplace(model, *model, settings_, &settings_).first->second.decode(*entry.pass)) {
-      for (const auto& [map, bounds] : entry.moves) found.move(map, bounds);
-      publish(frame, meta, std::move(found), parent);
-    }
-    meta.result.timing += entry.pass->timing();
-    meta.result.timing.postprocess += Clock::now() - started;
-  }
-
-  void voice_doubts() const {
+  void finish() override {
     for (const auto& [model, decoder] : decoders_) {
       if (const auto doubt = model->doubt(); !doubt.empty()) warn(doubt);
     }
   }
 
+ private:
+  void decode(GstBuffer* buffer, const JobsMeta::Entry& entry, ResultMeta& meta) {
+    const auto started = Clock::now();
+    const auto& model = entry.pass->model();
+    const auto [decoder, is_new] = decoders_.try_emplace(model, *model, settings_, &settings_);
+    if (is_new && downstream_wants_weak_boxes()) decoder->second.keep_weak();
+    for (auto& [parent, found, target] :
+         answers_[model.get()].combine(decoder->second.decode(*entry.pass), meta.result, entry.gallery.get())) {
+      for (const auto& [map, bounds] : entry.moves) found.move(map, bounds);
+      if (meta.result.frame != no_frame) publish(buffer, meta, std::move(found), parent);
+    }
+    meta.result.timing += entry.pass->timing();
+    meta.result.timing.postprocess += Clock::now() - started;
+  }
+
   std::string_view group_;
   std::atomic<bool> changed_ = false;
-  Settings settings_{keys()};  // this and decoders_ belong to the streaming thread
+  Settings settings_{keys()};  // this and the next two belong to the streaming thread
   std::map<std::shared_ptr<Model>, Decoder> decoders_;
+  std::map<const Model*, TrackAnswers> answers_;
 };
 
 ElementType describe(const char* name, const char* description, const Keys& keys,
                      decltype(ElementType::create) create) {
-  return {name,           GST_TYPE_BASE_TRANSFORM, "Filter/Analyzer/Video",       description, keys, create,
-          any_video_caps, any_video_caps,          Postprocess::override_methods, &keys};
+  ElementType type = ResultFilter::describe(name, description, keys, create, any_video_caps);
+  type.live_keys = &keys;
+  return type;
 }
 
 // The filter, and these keys of a recipe.

@@ -8,14 +8,18 @@
 #include <atomic>
 #include <optional>
 
+#include <thread>
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/secrets.hpp"
+#include "framework/wire/socket.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
 #include "plugins/meta/metas.hpp"
 #include "plugins/source/camera_src.hpp"
+#include "plugins/source/inbox_src.hpp"
+#include "plugins/source/second_stream.hpp"
 #include "plugins/source/still_src.hpp"
 #include "plugins/source/video_file.hpp"
 
@@ -44,7 +48,9 @@ class Src final : public Element {
   void start() override {
     const Settings chosen = settings();
     const bool live = !feedback_ && is_camera(chosen);
-    path_ = live ? fs::path(hide_secrets(chosen.text("uri"))) : source_path(chosen);
+    const bool listens = feedback_ && wire::is_endpoint(chosen.text("uri"));
+    path_ = live || listens ? fs::path(hide_secrets(chosen.text("uri"))) : source_path(chosen);
+    paces_ = !feedback_ && !live && chosen.flag("pace");
     const auto name = chosen.has("stream") ? chosen.text("stream") : (path_.empty() ? "camera" : stream_name(path_));
     stream_ = VideoStream(pad_, name);
     status_.change([](SourceStatus& status) { status = {}; });
@@ -57,6 +63,14 @@ class Src final : public Element {
     if (live) {
       expose(
           Ref<GstPad>(gst_element_get_static_pad(add_camera_src(self(), Camera(chosen), name, status_), "src")).get());
+      if (chosen.has("record_uri"))
+        second_ = std::make_unique<SecondStream>(Camera(chosen).for_recording(chosen.text("record_uri")));
+    } else if (listens) {
+      GstElement* source = add_inbox_src(self(), chosen, name, [this](const std::string& file, std::int64_t count) {
+        file_ = file;
+        file_count_ = count;
+      });
+      expose(Ref<GstPad>(gst_element_get_static_pad(source, "src")).get());
     } else if (feedback_) {
       play(feedback_playlist(chosen), feedback_playback(chosen));
     } else if (fs::is_directory(path_) || is_still(path_)) {
@@ -74,6 +88,7 @@ class Src final : public Element {
       gst_bin_remove(GST_BIN(self()), child);
     }
     video_.reset();
+    second_.reset();
   }
 
   [[nodiscard]] SourceStatus status() const { return status_.get(); }
@@ -131,7 +146,29 @@ class Src final : public Element {
     result.file_count = file_count_;
     find_meta<ResultMeta>(frame)->is_still = !feedback_ && !video_ && !is_camera_;
     if (stream_.jumps() != jumps) status_.change([](SourceStatus& status) { ++status.jumps; });
+    mark_packets(frame, result);
+    if (paces_) pace(result);
     return frame;
+  }
+
+  void mark_packets(GstBuffer* frame, FrameResult& result) {
+    auto* packets = find_meta<PacketMeta>(frame);
+    if (second_) {
+      if (packets == nullptr) packets = &add_meta(frame, PacketMeta{});
+      packets->recorded = second_->now();
+      if (auto news = second_->take_news()) result.events.push_back(std::move(*news));
+    }
+    if (packets != nullptr) packets->pixels = gst_buffer_peek_memory(frame, 0);
+  }
+
+  // A pause lasts a second at most, so that stopping is never far off. What is late is not made up for.
+  void pace(FrameResult& result) {
+    const auto time = std::chrono::duration_cast<Clock::duration>(result.time);
+    paced_from_ = std::clamp<Clock::time_point>(paced_from_, result.arrived - time,
+                                                result.arrived - time + std::chrono::seconds(1));
+    std::this_thread::sleep_until(paced_from_ + time);
+    result.arrived = Clock::now();
+    result.utc = std::chrono::system_clock::now();
   }
 
   GstEvent* follow(GstEvent* event) {
@@ -174,7 +211,10 @@ class Src final : public Element {
   GstPad* pad_;
   bool feedback_;
   bool is_camera_ = false;
-  SharedStatus status_;
+  Guarded<SourceStatus> status_;
+  std::unique_ptr<SecondStream> second_;
+  bool paces_ = false;
+  Clock::time_point paced_from_;
   fs::path path_;
   double pixel_aspect_ = 0;
   std::int64_t file_count_ = 0;
@@ -193,9 +233,10 @@ fs::path source_path(const Settings& settings) {
   const Ref<gchar> file(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
   if (!file && uri.find("://") != std::string::npos)
     throw ConfigError("{} is not a file or a folder", hide_secrets(uri));
-  for (const Key& key : camera_keys()) {
+  for (const Key& key : camera_keys() + wire::server_keys()) {
     if (settings.has(key.name) && key.name != "size" && key.name != "rate")
-      throw ConfigError("`{}` is for cameras", key.name);
+      throw ConfigError("`{}` is for {}", key.name,
+                        key.name == "secret_key" || key.name == "clients" ? "an endpoint" : "cameras");
   }
   fs::path path = file ? file.get() : uri;
   std::error_code error;
@@ -227,6 +268,7 @@ const ElementType& src_type() {
           {"files", Kind::list, "", "The stills to read from the folder, in order; all of them by name if not set"},
           {"pixel_aspect", Kind::ratio, "", "A pixel's width to its height, such as 3:2, in place of the file's", 0.1,
            10},
+          {"pace", Kind::flag, "false", "Play a file at its own speed, and not as fast as it can be analysed"},
           {"decode_threads", Kind::integer, "0",
            "Threads that decode the video; 0 divides the CPUs among the files, and gives a camera one", 0, 64},
       } +
@@ -247,7 +289,8 @@ const ElementType& feedback_type() {
     Keys all{
         {.name = "uri",
          .kind = Kind::path,
-         .help = "A still, a raw NV12 dump, a folder of them or a list of them",
+         .help = "A still, a raw NV12 dump, a folder of them, a list of them, or a tcp:// or ipc:// endpoint for "
+                 "`fovea send`",
          .other_name = "location"},
         {"size", Kind::numbers, "", "Width and height of raw dumps; read from each one's name if not set", 1,
          largest_side},
@@ -261,6 +304,7 @@ const ElementType& feedback_type() {
         {"rate", Kind::number, "0", "Frames a second, as a live source; 0 for as fast as they are taken", 0, 10'000},
         {"loop", Kind::flag, "false", "Start again after the last frame"},
     };
+    all = all + wire::server_keys();
     for (const char* name : {"stream", "files", "pixel_aspect"})
       all.push_back(*Settings(src_type().keys).find_key(name));
     return all;

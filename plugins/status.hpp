@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include <mutex>
 #include "framework/support/system.hpp"
 
 namespace fovea::gst {
@@ -24,6 +25,31 @@ struct StageStatus {
   std::int64_t dropped = 0;
   Seconds delay{};   // from each frame's coming to its outputs, summed
   Seconds device{};  // the time of one core, divided by the number of cores
+};
+
+struct OutputStatus {
+  std::int64_t dropped = 0;  // results, pictures, packets or messages that it has not delivered
+  bool is_failing = false;
+};
+
+// A status that one thread changes and any reads.
+template <typename Status>
+class Guarded {
+ public:
+  template <typename Change>
+  void change(const Change& change) {
+    const std::scoped_lock lock(mutex_);
+    change(status_);
+  }
+
+  [[nodiscard]] Status get() const {
+    const std::scoped_lock lock(mutex_);
+    return status_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Status status_;
 };
 
 }  // namespace fovea::gst

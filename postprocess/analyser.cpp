@@ -22,7 +22,7 @@ void Analyser::analyse(const std::shared_ptr<const Pyramid>& pyramid, FrameResul
   pass.submit(lane_);
   pass.wait();
   const auto started = Clock::now();
-  for (auto& [parent, found] : decoder_.decode(pass)) {
+  for (auto& [parent, found, target] : decoder_.decode(pass)) {
     result.number(found);
     result.attach(std::move(found), parent);
   }

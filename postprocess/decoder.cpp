@@ -7,6 +7,7 @@
 #include <utility>
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "framework/tracking/tracker.hpp"
 #include "postprocess/parts/seams.hpp"
 
 namespace fovea {
@@ -120,10 +121,10 @@ std::vector<Attachment> Decoder::decode(const Pass& pass) const {
   }
   attachments.reserve(pass.jobs().size() + pass.skipped().size());
   for (const auto& job : pass.jobs()) {
-    attachments.push_back({job->target().parent, decode(*job, pass.frame_size())});
+    attachments.push_back({job->target().parent, decode(*job, pass.frame_size()), &job->target()});
   }
   for (const Target& target : pass.skipped())
-    attachments.push_back({target.parent, {.skipped = {why_skipped(target, name_)}}});
+    attachments.push_back({target.parent, {.skipped = {why_skipped(target, name_)}}, &target});
   return attachments;
 }
 
@@ -162,13 +163,22 @@ Findings Decoder::decode(const Job& job, Size frame) const {
     throw ConfigError("with this element's properties {} has {} classes, and not {}; check their counts", model_.name(),
                       *classes, model_.class_count().value_or(0));
   }
-  Findings found = family.decode(job.outputs(), recipe_, filter_);
-  keep_sound(found, family);
   const Target& target = job.target();
-  const Box whole = Box::of(frame);
+  Filter filter = filter_;
+  if (keeps_weak_ && family.finds() == FindingKind::objects && target.kind != Target::Kind::object)
+    filter.threshold = std::min(filter.threshold, weakest_score);
+  Findings found = family.decode(job.outputs(), recipe_, filter);
+  keep_sound(found, family);
+  const Box whole = Box::of(target.source ? target.source->geometry().stored : frame);
   found.move(target.view.to_frame,
              (target.kind == Target::Kind::frame ? whole : whole.intersection(target.box)).pixels());
   name(found);
+  if (filter.threshold < filter_.threshold) {
+    const auto weak = std::ranges::stable_partition(
+        found.objects, [&](const Object& object) { return object.score >= filter_.threshold; });
+    std::ranges::move(weak, std::back_inserter(found.weak));
+    found.objects.erase(weak.begin(), weak.end());
+  }
   model_.diagnosis().note(found, job.outputs(), family, recipe_, filter_);
   return found;
 }

@@ -15,6 +15,7 @@ const Keys& filter_keys();
 struct Attachment {
   int parent = no_object;
   Findings found;
+  const Target* target = nullptr;  // in the pass, if the model looked at an object
 };
 
 // Turns the outputs of one model's jobs into labelled findings.
@@ -23,6 +24,9 @@ class Decoder {
   // `settings` has the filter keys. `changes` may have keys of a recipe, to replace the model's.
   // Throws ConfigError if `classes` names one that the model does not have.
   Decoder(const Model& model, const Settings& settings, const Settings* changes = nullptr);
+
+  // From then on, findings in a frame also have the `weak` boxes that a tracker can use.
+  void keep_weak() { keeps_weak_ = true; }
 
   // In pixels of the stored frame, and finite. Throws if a job failed, or if the scores show that the model is
   // misread.
@@ -37,6 +41,7 @@ class Decoder {
   Recipe recipe_;
   bool changed_ = false;  // from the recipe that the model was checked with
   Filter filter_;
+  bool keeps_weak_ = false;
   std::string name_;
   std::shared_ptr<const std::vector<std::string>> labels_;
 };

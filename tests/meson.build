@@ -22,9 +22,11 @@ native_tests = executable(
   'framework/scheduler_test.cpp',
   'framework/shares_test.cpp',
   'framework/table_test.cpp',
+  'framework/tracking_test.cpp',
   'framework/unattended_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',
+  'plugins/outputs_test.cpp',
   'plugins/postprocess_test.cpp',
   'plugins/pyramid_test.cpp',
   'plugins/src_test.cpp',
@@ -40,8 +42,9 @@ native_tests = executable(
   build_by_default: false,
 )
 
-alias_target('test-programs', native_tests, models, backends, codecs)
+alias_target('test-programs', native_tests, models, backends, codecs, lettering)
 
+executable('bench-live', 'bench/live.cpp', dependencies: fovea, build_by_default: false)
 executable('bench-device', 'bench/device.cpp', dependencies: postprocess, build_by_default: false)
 
 # So that lint sees them. The tests build them as a user would.

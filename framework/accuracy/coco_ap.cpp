@@ -61,7 +61,7 @@ struct Ranking {
 std::vector<double> box_overlaps(const Scene& scene) {
   std::vector<double> overlaps;
   for (const auto* found : scene.found) {
-    for (const auto* truth : scene.truths) overlaps.push_back(box_overlap(*found, *truth));
+    for (const auto* truth : scene.truths) overlaps.push_back(box_overlap(found->box, truth->box, truth->crowd));
   }
   return overlaps;
 }

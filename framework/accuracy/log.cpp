@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "framework/accuracy/formats.hpp"
+#include "framework/accuracy/mot_file.hpp"
 #include "framework/image/indexed_png.hpp"
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
@@ -23,6 +24,12 @@ class StillsLog : public Log {
   }
 
   void add(const FrameResult& result) final {
+    // One that could not be read counts as one in which nothing was found.
+    if (result.frame == no_frame && !result.file.empty()) {
+      ++written_;
+      expected_ = result.file_count;
+      return;
+    }
     if (result.file.empty()) throw ConfigError("accuracy logs need the names of stills; read a folder with foveasrc");
     const bool fits =
         kind_ == FindingKind::objects
@@ -212,12 +219,34 @@ class MapLog final : public StillsLog {
   fs::path folder_;
 };
 
+class TrackLog final : public Log {
+ public:
+  explicit TrackLog(const fs::path& path) : file_(replaceable(path, is_mot_log)) {}
+
+  void add(const FrameResult& result) override {
+    if (result.frame != no_frame && result.run.empty())
+      throw ConfigError("MOTChallenge rows need tracks; put foveatrack before the sink");
+    for (const Object& object : result.objects) {
+      if (object.track != 0) file_.out() << mot_line(result.frame + 1, object.track, object.box, object.score);
+    }
+  }
+
+  void finish() override { file_.commit(); }
+
+ private:
+  PendingFile file_;
+};
+
 }  // namespace
 
 std::unique_ptr<Log> Log::open(FindingKind kind, const fs::path& path, const DataSet* truth) {
   if (kind == FindingKind::objects) return std::make_unique<CocoLog>(path, truth);
   if (kind == FindingKind::classes) return std::make_unique<ClassLog>(path, truth);
   return std::make_unique<MapLog>(path, truth);
+}
+
+std::unique_ptr<Log> Log::open_tracks(const fs::path& path) {
+  return std::make_unique<TrackLog>(path);
 }
 
 }  // namespace fovea::accuracy

@@ -14,6 +14,8 @@ class Log {
   // categories are COCO's, and other classes keep the model's numbers. Throws ConfigError if `path` holds something
   // else.
   static std::unique_ptr<Log> open(FindingKind kind, const fs::path& path, const DataSet* truth);
+  // MOTChallenge's rows, for the tracks of a video.
+  static std::unique_ptr<Log> open_tracks(const fs::path& path);
 
   virtual ~Log() = default;
 

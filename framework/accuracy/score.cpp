@@ -23,14 +23,12 @@ double class_mean(const std::vector<ClassScore>& classes, size_t figure) {
   return count > 0 ? sum / count : -1;
 }
 
-double box_overlap(const Annotation& found, const Annotation& truth) {
-  const auto& a = found.box;
-  const auto& b = truth.box;
+double box_overlap(const std::array<double, 4>& a, const std::array<double, 4>& b, bool crowd) {
   const double width = std::min(a[0] + a[2], b[0] + b[2]) - std::max(a[0], b[0]);
   const double height = std::min(a[1] + a[3], b[1] + b[3]) - std::max(a[1], b[1]);
   if (width <= 0 || height <= 0) return 0;
   const double common = width * height;
-  return common / (truth.crowd ? a[2] * a[3] : (a[2] * a[3]) + (b[2] * b[3]) - common);
+  return common / (crowd ? a[2] * a[3] : (a[2] * a[3]) + (b[2] * b[3]) - common);
 }
 
 std::vector<std::map<int, Scene>> group_scenes(const DataSet& truth, const std::vector<Annotation>& results) {

@@ -66,8 +66,8 @@ void keep_worst(std::vector<Case>& cases);
 // The mean of the classes' figure at this index, over those that have one.
 double class_mean(const std::vector<ClassScore>& classes, size_t figure);
 
-// A crowd may hold any number of objects, so a box is measured by how much of it lies inside.
-double box_overlap(const Annotation& found, const Annotation& truth);
+// If `b` is a crowd, it may hold any number of objects, so `a` is measured by how much of it lies inside.
+double box_overlap(const std::array<double, 4>& a, const std::array<double, 4>& b, bool crowd = false);
 
 // The objects of one category in one picture.
 struct Scene {

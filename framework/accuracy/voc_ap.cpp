@@ -24,7 +24,7 @@ std::vector<Judged> judge(const Scene& scene) {
   std::vector<Judged> judged;
   std::vector<bool> taken(scene.truths.size());
   for (const auto* found : scene.found) {
-    const auto overlap = [&](const Annotation* truth) { return box_overlap(*found, *truth); };
+    const auto overlap = [&](const Annotation* truth) { return box_overlap(found->box, truth->box, truth->crowd); };
     // A crowd contains the objects in front of it, and must not take their boxes.
     const auto nearest = std::ranges::max_element(scene.truths, {}, [&](const Annotation* truth) {
       return truth->crowd ? std::min(overlap(truth), 0.5) : overlap(truth);

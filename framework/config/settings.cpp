@@ -171,6 +171,12 @@ std::string Settings::origin(const std::string& name) const {
   return has(name) ? entries_.at(name).origin : "default";
 }
 
+std::string Settings::signature() const {
+  std::string all;
+  for (const auto& [name, entry] : entries_) all += fmt::format("{}={:?}\n", name, entry.text);
+  return all;
+}
+
 const std::string& Settings::text(const std::string& name) const {
   if (has(name)) return entries_.at(name).text;
   const Key* key = find_key(name);

@@ -72,6 +72,8 @@ class Settings {
   [[nodiscard]] const Key* find_key(std::string_view name) const;
   [[nodiscard]] bool has(const std::string& name) const { return entries_.contains(name); }
   [[nodiscard]] std::string origin(const std::string& name) const;
+  // Equal for settings with the same entries. It holds their secrets.
+  [[nodiscard]] std::string signature() const;
 
   // These give the key's default if it was not set.
   [[nodiscard]] const std::string& text(const std::string& name) const;

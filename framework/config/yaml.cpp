@@ -5,8 +5,10 @@
 
 #include <fmt/ranges.h>
 #include <map>
+#include <span>
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
 namespace {
@@ -44,7 +46,17 @@ std::vector<std::string> read_pairs(const YAML::Node& mapping) {
   size_t visited = 0;
   for (const auto& member : mapping) {
     std::vector<std::string> words;
-    flatten(member.second, 0, words, visited);
+    if (!member.second.IsMap()) flatten(member.second, 0, words, visited);
+    for (const auto& part : member.second.IsMap() ? member.second : YAML::Node()) {
+      if (part.first.Scalar() != "points" && part.first.Scalar() != "classes") {
+        throw ConfigError("unknown key '{}'; {}", part.first.Scalar(),
+                          suggest(part.first.Scalar(), {"points", "classes"}));
+      }
+      const size_t first = words.size();
+      flatten(part.second, 0, words, visited);
+      for (auto& word : std::span(words).subspan(first)) std::ranges::replace(word, ' ', '_');
+    }
+    if (member.first.Scalar().find('=') != std::string::npos) throw ConfigError("a name may not hold =");
     items.push_back(fmt::format("{}={}", member.first.Scalar(), fmt::join(words, " ")));
   }
   return items;

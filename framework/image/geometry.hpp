@@ -1,6 +1,7 @@
 // Coordinates are continuous: pixel (0, 0) covers the square from (0, 0) to (1, 1).
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <utility>
@@ -41,6 +42,13 @@ struct Box {
   [[nodiscard]] float width() const { return right - left; }
   [[nodiscard]] float height() const { return bottom - top; }
   [[nodiscard]] float area() const { return width() * height(); }
+  [[nodiscard]] float centre_x() const { return (left + right) / 2; }
+  [[nodiscard]] float centre_y() const { return (top + bottom) / 2; }
+  // The smallest box that holds both.
+  [[nodiscard]] Box around(const Box& other) const {
+    return {std::min(left, other.left), std::min(top, other.top), std::max(right, other.right),
+            std::max(bottom, other.bottom)};
+  }
   // False also if a coordinate is NaN or infinite.
   [[nodiscard]] bool has_area() const;
   [[nodiscard]] Box clipped(const Rect& bounds) const;

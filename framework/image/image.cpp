@@ -1,4 +1,5 @@
 #include "framework/image/image.hpp"
+#include <algorithm>
 #include "framework/support/error.hpp"
 
 namespace fovea {
@@ -87,6 +88,23 @@ Image crop(const Image& image, const Rect& part) {
         ((part.y >> c.shift_y) * c.row_stride) + (std::ptrdiff_t{part.x >> c.shift_x} * c.step * (c.depth > 8 ? 2 : 1));
   }
   return cropped;
+}
+
+std::string packed_nv12(const Image& image) {
+  const auto [width, height] = image.geometry.stored;
+  const auto& [luma, u, v] = image.components;
+  std::string bytes(nv12_bytes(image.geometry.stored), '\0');
+  auto* out = reinterpret_cast<std::uint8_t*>(bytes.data());
+  for (int y = 0; y < height; ++y) out = std::copy_n(luma.plane + (y * luma.row_stride), width, out);
+  for (int y = 0; y < (height + 1) / 2; ++y) {
+    const std::uint8_t* blues = u.plane + (y * u.row_stride) + u.offset;
+    const std::uint8_t* reds = v.plane + (y * v.row_stride) + v.offset;
+    for (std::ptrdiff_t x = 0, step = u.step; x < (width + 1) / 2; ++x) {
+      *out++ = blues[x * step];
+      *out++ = reds[x * step];
+    }
+  }
+  return bytes;
 }
 
 }  // namespace fovea

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include <string>
 #include <string_view>
 #include "framework/image/geometry.hpp"
 
@@ -63,5 +64,8 @@ bool is_i420(const Image& image);
 // Part of the stored picture, without a copy. Throws ConfigError if it is not inside, or starts between two chroma
 // samples.
 Image crop(const Image& image, const Rect& part);
+
+// The bytes of a raw NV12 file, from NV12 or I420.
+std::string packed_nv12(const Image& image);
 
 }  // namespace fovea

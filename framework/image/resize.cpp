@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "framework/image/pixel_pool.hpp"
 #include "framework/image/resize_kernels.hpp"
+#include "framework/image/sample.hpp"
 #include "framework/image/scaler.hpp"
 #include "framework/support/error.hpp"
 
@@ -106,6 +108,28 @@ Image resize(const Image& image, Size size) {
   const bool halves = from == Size{2 * next.width, 2 * next.height} && next == halved(from);
   const Image step = halves ? halve(image) : scale(image, Box::of(from), next);
   return next == size ? step : resize(step, size);
+}
+
+Image upright_video(const Image& image, int height, bool copies) {
+  const Size whole = image.geometry.upright();
+  const double zoom = std::min(1.0, 1.0 * height / whole.height);
+  const auto even = [&](int side) { return std::max(2, static_cast<int>(std::lround(side * zoom)) / 2 * 2); };
+  const Size size{even(whole.width), even(whole.height)};
+  if (image.geometry.orientation == Orientation()) {
+    return size == whole && !copies && (is_nv12(image) || is_i420(image)) ? image : resize(image, size);
+  }
+  Image turned = scale(upright_bgr(image, size), Box::of(size), size);
+  turned.geometry.pixel_aspect = image.geometry.upright_pixel_aspect();
+  return turned;
+}
+
+Image upright_bgr(const Image& image, Size size) {
+  const auto pixels = borrow_pixels(size_t{3} * size.width * size.height);
+  sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {ChannelOrder::bgr},
+         dense_tensor("", ElementType::u8, {1, size.height, size.width, 3}, pixels.get()).transposed({0, 3, 1, 2}));
+  Image packed = bgr_image(pixels.get(), size, std::ptrdiff_t{3} * size.width);
+  packed.owner = pixels;
+  return packed;
 }
 
 }  // namespace fovea

@@ -19,4 +19,11 @@ Size halved(Size size);
 // To any size, in steps of at most 2, so that every pixel counts. Throws Error for a size that no frame may have.
 Image resize(const Image& image, Size size);
 
+// The picture for an encoder: turned upright, with even sides, and no higher than `height`. Unless it `copies`, one
+// that is all that already is returned as it is.
+Image upright_video(const Image& image, int height = largest_side, bool copies = false);
+
+// Unlike the others, packed BGR without padding.
+Image upright_bgr(const Image& image, Size size);
+
 }  // namespace fovea

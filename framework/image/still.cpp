@@ -4,7 +4,8 @@
 #include <array>
 
 #include "framework/image/codecs.hpp"
-#include "framework/image/sample.hpp"
+#include "framework/image/resize.hpp"
+#include "framework/image/view.hpp"
 #include "framework/support/bytes.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
@@ -48,8 +49,7 @@ bool is_still(const fs::path& path) {
   return std::ranges::count(endings, lower_case(path.extension().string())) > 0;
 }
 
-Image load_still(const fs::path& path) {
-  auto bytes = read_file(path, largest_file);
+Image decode_still(std::string bytes, const std::string& name) {
   try {
     if (bytes.empty()) throw Error("the file is empty");
     if (bytes.starts_with("\xff\xd8")) check_jpeg(bytes);
@@ -58,8 +58,12 @@ Image load_still(const fs::path& path) {
     check_frame_size(image.geometry.stored.width, image.geometry.stored.height);
     return image;
   } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
+    throw Error("{}: {}", name, error.what());
   }
+}
+
+Image load_still(const fs::path& path) {
+  return decode_still(read_file(path, largest_file), path);
 }
 
 std::string encode_bgr(const std::uint8_t* pixels, Size size, const char* ending) {
@@ -69,10 +73,7 @@ std::string encode_bgr(const std::uint8_t* pixels, Size size, const char* ending
 std::string encode_jpeg(const Image& image, Size bounds) {
   const Size size =
       fit_inside(image.geometry.aspect(), {std::min(bounds.width, image.geometry.upright().width), bounds.height});
-  std::vector<std::uint8_t> pixels(size_t{3} * size.width * size.height);
-  sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {ChannelOrder::bgr},
-         dense_tensor("", ElementType::u8, {1, size.height, size.width, 3}, pixels.data()).transposed({0, 3, 1, 2}));
-  return encode_bgr(pixels.data(), size, ".jpg");
+  return encode_bgr(upright_bgr(image, size).components[0].plane, size, ".jpg");
 }
 
 }  // namespace fovea

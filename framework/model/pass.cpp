@@ -6,7 +6,7 @@ namespace fovea {
 
 Pass::Pass(std::shared_ptr<Model> model, const std::shared_ptr<const Pyramid>& pyramid, std::vector<Target> targets,
            std::function<void()> on_done)
-    : model_(std::move(model)), frame_size_(pyramid->geometry().stored) {
+    : model_(std::move(model)), frame_size_(pyramid ? pyramid->geometry().stored : Size()) {
   progress_->on_done = std::move(on_done);
   const auto count_down = [progress = progress_] {
     if (--progress->left > 0) return;
@@ -15,7 +15,8 @@ Pass::Pass(std::shared_ptr<Model> model, const std::shared_ptr<const Pyramid>& p
   };
   for (Target& target : targets) {
     if (target.skipped.empty()) {
-      jobs_.push_back(std::make_shared<Job>(model_, pyramid, std::move(target), count_down));
+      auto source = target.source ? target.source : pyramid;
+      jobs_.push_back(std::make_shared<Job>(model_, std::move(source), std::move(target), count_down));
     } else {
       skipped_.push_back(std::move(target));
     }

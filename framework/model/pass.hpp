@@ -8,6 +8,7 @@ namespace fovea {
 class Pass {
  public:
   // `on_done` is called after the last job, on the thread that ran it, and must only signal.
+  // The pyramid may be null if all targets have a source.
   Pass(std::shared_ptr<Model> model, const std::shared_ptr<const Pyramid>& pyramid, std::vector<Target> targets,
        std::function<void()> on_done = {});
 

@@ -6,6 +6,7 @@
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
 #include "framework/support/text.hpp"
+#include "framework/tracking/best_view.hpp"
 
 namespace fovea {
 namespace {
@@ -137,12 +138,7 @@ bool ViewPlan::uses_levels() const {
 std::vector<Target> ViewPlan::targets(const Pyramid& pyramid, const Findings& found, Subject subject) const {
   std::vector<Target> targets;
   if (!objects_.empty()) {
-    size_t runs = 0;
-    for_each_object(found, [&](const Object& object) {
-      if (!wants(object)) return;
-      Target& added = targets.emplace_back(object_target(pyramid, object));
-      if (added.skipped.empty() && ++runs > limits::views_per_frame) added.skipped = "too many objects";
-    });
+    for (const Object& object : found.objects) add_objects(pyramid, object, targets);
     return targets;
   }
   const LevelShape shape = pyramid.shape(level_);
@@ -192,17 +188,24 @@ void ViewPlan::add_tiles(const Pyramid& pyramid, int level, const Box& area, std
   }
 }
 
-bool ViewPlan::wants(const Object& object) const {
-  const auto listed = [&](const std::string& name) { return std::ranges::count(objects_, lower_case(name)) > 0; };
-  return listed("all") || listed(object.label) || listed(object.model);
+void ViewPlan::add_objects(const Pyramid& pyramid, const Object& outer, std::vector<Target>& targets) const {
+  const auto add = [&](const Object& object) {
+    if (object.predicted || !wants(object)) return;
+    Target& added = targets.emplace_back(object_target(pyramid, object, level_));
+    if (added.skipped.empty() && targets.size() > limits::views_per_frame) added.skipped = "too many objects";
+    added.track = outer.track;
+    added.weight = view_quality(object, pyramid.geometry().stored);
+  };
+  add(outer);
+  for_each_object(outer.attached, add);
 }
 
-Target ViewPlan::object_target(const Pyramid& pyramid, const Object& object) const {
+Target ViewPlan::object_target(const Pyramid& pyramid, const Object& object, int level) const {
   const Box& box = object.box;
-  const Box grown = Box::centred((box.left + box.right) / 2, (box.top + box.bottom) / 2,
-                                 box.width() * (1 + (2 * margin_)), box.height() * (1 + (2 * margin_)));
-  const LevelShape shape = pyramid.shape(level_);
-  Target found = target(shape, level_, upright_to_frame(shape).inverse()(grown), Subject::still);
+  const Box grown = Box::centred(box.centre_x(), box.centre_y(), box.width() * (1 + (2 * margin_)),
+                                 box.height() * (1 + (2 * margin_)));
+  const LevelShape shape = pyramid.shape(level);
+  Target found = target(shape, level, upright_to_frame(shape).inverse()(grown), Subject::still);
   if (std::min(box.width(), box.height()) < min_size_) found.skipped = "too small";
   if (std::max(box.width(), box.height()) > max_size_) found.skipped = "too large";
   if (found.skipped.empty() && !places_.empty()) align(pyramid, object, found);

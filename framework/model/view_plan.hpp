@@ -22,7 +22,10 @@ struct Target {
   Box box;  // the region or tile, in the stored frame
   // For a tile: what all the tiles of its region cover. Its sides that lie inside this are seams.
   Box tiled;
-  std::string skipped;  // why it cannot be run; empty if it can
+  std::string skipped;                    // why it cannot be run; empty if it can
+  std::shared_ptr<const Pyramid> source;  // an earlier view of the object, in place of the frame
+  std::int64_t track = 0;                 // of the object, or of the one that it lies in
+  float weight = 1;                       // of this view among the track's
 };
 
 // Turns the view keys into the targets of each frame.
@@ -39,12 +42,16 @@ class ViewPlan {
   // `found` has numbered objects in the stored frame. Throws ConfigError if there would be too many tiles.
   [[nodiscard]] std::vector<Target> targets(const Pyramid& pyramid, const Findings& found, Subject subject) const;
 
+  // The parts of that, for a caller that chooses among the objects. The first adds an object and those inside it.
+  void add_objects(const Pyramid& pyramid, const Object& outer, std::vector<Target>& targets) const;
+  [[nodiscard]] bool wants(const Object& object) const { return object.is_among(objects_); }
+  [[nodiscard]] Target object_target(const Pyramid& pyramid, const Object& object, int level) const;
+
  private:
   // `region` is in the upright level.
   [[nodiscard]] Target target(const LevelShape& shape, int level, const Box& region, Subject subject) const;
   void add_tiles(const Pyramid& pyramid, int level, const Box& area, std::vector<Target>& targets) const;
-  [[nodiscard]] bool wants(const Object& object) const;
-  [[nodiscard]] Target object_target(const Pyramid& pyramid, const Object& object) const;
+
   void align(const Pyramid& pyramid, const Object& object, Target& target) const;
 
   const Model& model_;

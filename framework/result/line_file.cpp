@@ -9,6 +9,7 @@
 
 #include "framework/support/error.hpp"
 #include "framework/support/files.hpp"
+#include "framework/support/shared.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
@@ -39,16 +40,9 @@ int open_for_lines(const std::string& path) {
 }  // namespace
 
 std::shared_ptr<LineFile> LineFile::open(const std::string& path) {
-  static std::mutex mutex;
-  static std::map<fs::path, std::weak_ptr<LineFile>> files;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(files, [](const auto& entry) { return entry.second.expired(); });
   std::error_code unresolved;  // such as /dev/stdout on a pipe
   const auto resolved = fs::weakly_canonical(fs::absolute(path), unresolved);
-  auto& shared = files[path == "-" || unresolved ? fs::path(path) : resolved];
-  auto file = shared.lock();
-  if (!file) shared = file = std::make_shared<LineFile>(path);
-  return file;
+  return shared_by<LineFile>(path == "-" || unresolved ? path : resolved.string(), path);
 }
 
 LineFile::LineFile(const std::string& path)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include "framework/support/text.hpp"
 
 namespace fovea {
 
@@ -29,18 +30,37 @@ void Findings::add(Findings other) {
   append(embeddings, other.embeddings);
   append(maps, other.maps);
   append(skipped, other.skipped);
+  append(weak, other.weak);
+  if (!other.name.empty()) std::tie(name, likeness) = std::tie(other.name, other.likeness);
   labels = std::move(other.labels);
 }
 
 void Findings::move(const Affine& map, const Rect& bounds) {
-  for (auto& object : objects) {
-    object.box = map(object.box).clipped(bounds);
-    for (auto& point : object.points) std::tie(point.x, point.y) = map.point(point.x, point.y);
-    if (auto& mask = object.mask) mask->move(map, bounds);
-    object.attached.move(map, bounds);
+  for (auto* list : {&objects, &weak}) {
+    for (auto& object : *list) {
+      object.box = map(object.box).clipped(bounds);
+      for (auto& point : object.points) std::tie(point.x, point.y) = map.point(point.x, point.y);
+      if (auto& mask = object.mask) mask->move(map, bounds);
+      object.attached.move(map, bounds);
+    }
+    std::erase_if(*list, [](const Object& object) { return !object.box.has_area(); });
   }
-  std::erase_if(objects, [](const Object& object) { return !object.box.has_area(); });
   for (auto& class_map : maps) class_map.move(map, bounds);
+}
+
+bool Object::is_among(const std::vector<std::string>& names) const {
+  const auto listed = [&](const std::string& name) { return std::ranges::count(names, lower_case(name)) > 0; };
+  return listed("all") || listed(label) || listed(model);
+}
+
+Counter::Count Counter::total() const {
+  Count sum;
+  for (const auto& [label, count] : by_label) sum = {sum.in + count.in, sum.out + count.out};
+  return sum;
+}
+
+bool FrameResult::analysed() const {
+  return !objects.empty() || std::ranges::count(skipped, not_due, &Skipped::reason) == 0;
 }
 
 void FrameResult::number(Findings& found) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <array>
+#include <map>
 #include "framework/image/geometry.hpp"
 #include "framework/result/mask.hpp"
 #include "framework/support/system.hpp"
@@ -47,7 +49,11 @@ struct Skipped {
   std::string model;
 };
 
+// The reason of a model that looks at only some frames.
+inline constexpr const char* not_due = "not due";
+
 struct Object;
+struct BestView;
 
 // The part of the findings that a model fills.
 enum class FindingKind : std::uint8_t { objects, classes, text, embedding, map };
@@ -63,6 +69,10 @@ struct Findings {
   std::vector<Embedding> embeddings;
   std::vector<ClassMap> maps;
   std::vector<Skipped> skipped;
+  std::string name;    // the nearest in a gallery; empty if none is near enough
+  float likeness = 0;  // its cosine
+  // Boxes under the threshold, for a tracker. No output shows them.
+  std::vector<Object> weak;
 
   // All that the last model can give, by class number; null if only some classes are kept.
   std::shared_ptr<const std::vector<std::string>> labels;
@@ -84,8 +94,14 @@ struct Object {
   std::vector<Keypoint> points;
   std::optional<Mask> mask;
   std::string model;
-  int id = no_object;  // unique in its frame, once it is part of a result
-  Findings attached;   // what later models found in it, in pixels of the frame
+  int id = no_object;                         // unique in its frame, once it is part of a result
+  Findings attached;                          // what later models found in it, in pixels of the frame
+  std::int64_t track = 0;                     // from 1; 0 until a tracker is sure of it
+  bool predicted = false;                     // by the tracker, and not seen on this frame
+  std::shared_ptr<const BestView> best_view;  // of its track so far
+
+  // Whether the names, in lower case, have "all", its label or its model.
+  [[nodiscard]] bool is_among(const std::vector<std::string>& names) const;
 };
 
 // Calls `visit` with each object, and then with those attached to it, to any depth.
@@ -109,10 +125,62 @@ struct Timing {
   Timing& operator+=(const Timing& other);
 };
 
-// Something that happened on a stream.
+using Utc = std::chrono::system_clock::time_point;
+
+// All that is known of an object when its track ends. Its findings are the answers of later models, combined.
+// Positions are in pixels of the upright frame.
+struct TrackRecord : Findings {
+  struct Step {
+    float x = 0;  // of the box's foot
+    float y = 0;
+    Seconds time{};
+  };
+
+  int class_id = -1;
+  float score = 0;          // its best
+  std::int64_t frames = 0;  // that it was seen on
+  Utc first_utc;
+  Utc last_utc;
+  std::vector<Step> path;  // from its first sight to its last
+  std::string heading;     // left, right, up, down or still
+  std::int64_t picture_frame = 0;
+  Box picture_box;
+  std::string picture;  // a JPEG file of its best view; may be empty
+  std::shared_ptr<const BestView> best_view;
+};
+
+// Something that happened on a stream. What does not apply to its kind is empty.
 struct Event {
-  std::string kind;    // "camera_down" or "camera_up"
-  std::string reason;  // for people; may be empty
+  std::string kind;    // one of event_kinds
+  std::string reason;  // for people
+  std::string name;    // of the zone or the line
+  std::string direction;
+  std::int64_t track = 0;
+  std::string label;
+  std::optional<Seconds> duration;  // in the zone, or of the track
+  std::optional<TrackRecord> record;
+};
+
+inline constexpr std::array event_kinds{"track_start",    "track_end",    "enter",       "leave",
+                                        "dwell",          "cross",        "camera_down", "camera_up",
+                                        "recording_down", "recording_up", "unreadable"};
+
+// A zone or a line, with its counts since the stream started.
+struct Counter {
+  struct Count {
+    std::int64_t in = 0;
+    std::int64_t out = 0;
+
+    bool operator==(const Count&) const = default;
+  };
+
+  std::string name;
+  std::vector<float> points;  // x and y of each, in fractions of the upright frame
+  std::map<std::string, Count> by_label;
+
+  [[nodiscard]] bool is_line() const { return points.size() == 4; }
+  [[nodiscard]] Count total() const;
+  bool operator==(const Counter&) const = default;
 };
 
 // The number of a result that holds only events.
@@ -121,18 +189,23 @@ inline constexpr std::int64_t no_frame = -1;
 // All that is known about one frame. Every output is a rendering of this.
 struct FrameResult : Findings {
   std::string stream;
-  std::int64_t frame = 0;                                           // counted from 0 by the source
-  Seconds time{};                                                   // from the first frame of the stream
-  std::chrono::system_clock::time_point utc;                        // when the frame reached Fovea
-  Clock::time_point arrived;                                        // the same moment, for measuring
-  std::optional<std::chrono::system_clock::time_point> camera_utc;  // when it was taken, if the camera says
-  std::string file;                                                 // the name of a still; empty for video
-  std::int64_t file_count = 0;                                      // of the stills that its source has
+  std::int64_t frame = 0;         // counted from 0 by the source
+  Seconds time{};                 // from the first frame of the stream
+  Utc utc;                        // when the frame reached Fovea
+  Clock::time_point arrived;      // the same moment, for measuring
+  std::optional<Utc> camera_utc;  // when it was taken, if the camera says
+  std::string file;               // the name of a still; empty for video
+  std::int64_t file_count = 0;    // of the stills that its source has
 
   Size size;  // of the frame that the findings lie in
   std::vector<Event> events;
   Timing timing;
   int next_id = 0;  // for an object
+  std::string run;  // set by a tracker, and different at each of its starts
+  std::vector<Counter> counters;
+
+  // False for a frame that a model let pass.
+  [[nodiscard]] bool analysed() const;
 
   // Gives ids to the objects that have none.
   void number(Findings& found);
@@ -145,5 +218,9 @@ std::string label_of(std::span<const std::string> labels, int index, int class_i
 
 // One line of JSON, with its newline.
 std::string json_line(const FrameResult& result);
+
+// One object each, with the stream and the times of the result.
+std::string json_event(const FrameResult& result, const Event& event);
+std::string json_counts(const FrameResult& result);
 
 }  // namespace fovea

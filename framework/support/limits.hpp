@@ -32,4 +32,18 @@ inline constexpr size_t idle_level_bytes = size_t{64} << 20U;
 // The weights of a model, times the cores of a CPU, up to which each core has its own copy. Beyond it they share one.
 inline constexpr size_t copied_weight_bytes = size_t{64} << 20U;
 
+// The compressed packets of a file that wait for their frames' results; for a camera, its `buffer`. The oldest go.
+inline constexpr size_t packet_bytes = 64'000'000;
+// What an output of a live source has yet to write. Further frames are dropped, and beyond twice this events too.
+inline constexpr size_t output_bytes = 32'000'000;
+// The packets that are kept to start a clip with. The oldest go.
+inline constexpr size_t pre_roll_bytes = 128'000'000;
+// What waits for all subscribers of a ZeroMQ endpoint. Beyond it they are cut off, and connect again. Each also has a
+// queue of its own length, beyond which its messages are dropped.
+inline constexpr size_t published_bytes = size_t{256} << 20U;
+// A ZeroMQ message. A longer one is dropped.
+inline constexpr size_t message_bytes = size_t{64} << 20U;
+// What a page of the viewer has not taken yet. Beyond it the page is cut off, and connects again.
+inline constexpr size_t page_bytes = 64'000'000;
+
 }  // namespace fovea::limits

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -9,6 +10,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <random>
 #include <span>
 #include <utility>
 
@@ -79,6 +81,27 @@ std::optional<int> to_integer(std::string_view text) {
 
 std::string json_string(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string as_utf8(const std::string& text) {
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });
+  return is_ascii ? text : nlohmann::json::parse(json_string(text)).get<std::string>();
+}
+
+std::string safe_name(const std::string& text) {
+  std::string safe;
+  for (const char letter : as_utf8(text)) {
+    const auto code = static_cast<unsigned char>(letter);
+    const bool is_special = std::string_view("/\\%+#").find(letter) != std::string_view::npos ||
+                            std::iscntrl(code) != 0 || (letter == '.' && safe.empty());
+    safe += is_special ? fmt::format("%{:02X}", code) : std::string(1, letter);
+  }
+  return safe;
+}
+
+std::string random_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
 }
 
 }  // namespace fovea

@@ -23,4 +23,14 @@ std::optional<int> to_integer(std::string_view text);
 // In quotes. File names need not be UTF-8, but JSON must be, so stray bytes are replaced.
 std::string json_string(const std::string& text);
 
+// The text with stray bytes replaced in the same way.
+std::string as_utf8(const std::string& text);
+
+// The text as one piece of a path or a topic. Slashes, %, control characters, MQTT's wildcards and a dot at the start
+// are percent-encoded, so different texts stay different.
+std::string safe_name(const std::string& text);
+
+// Sixteen random hexadecimal digits.
+std::string random_id();
+
 }  // namespace fovea

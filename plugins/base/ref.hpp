@@ -43,11 +43,10 @@ inline bool is_serialised(GstQuery* query) {
   return (gst_query_type_get_flags(GST_QUERY_TYPE(query)) & GST_QUERY_TYPE_SERIALIZED) != 0;
 }
 
-// The error in an error or warning message.
+// The error in an error, warning or info message.
 inline Ref<GError> error_of(GstMessage* message) {
   GError* error = nullptr;
-  (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR ? gst_message_parse_error : gst_message_parse_warning)(
-      message, &error, nullptr);
+  gst_structure_get(gst_message_get_structure(message), "gerror", G_TYPE_ERROR, &error, nullptr);
   return Ref<GError>(error);
 }
 

@@ -109,9 +109,9 @@ GstCaps* any_video_caps() {
   return gst_caps_from_string("video/x-raw(ANY)");
 }
 
-Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry) {
+Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry, GstMapFlags access) {
   GstVideoFrame frame;
-  if (!gst_video_frame_map(&frame, &info, buffer, GST_MAP_READ)) {
+  if (!gst_video_frame_map(&frame, &info, buffer, access)) {
     throw Error("a buffer of {} bytes does not hold a {}x{} {} frame", gst_buffer_get_size(buffer), info.width,
                 info.height, info.finfo->name);
   }
@@ -180,6 +180,21 @@ Ref<GstBuffer> without_padding(GstBuffer* buffer, const GstVideoInfo& info) {
     gst_buffer_add_reference_timestamp_meta(copy.get(), time->reference, time->timestamp, time->duration);
   }
   return copy;
+}
+
+bool is_fed_live(GstPad* sink) {
+  const Ref<GstQuery> query(gst_query_new_latency());
+  gboolean live = FALSE;
+  if (gst_pad_peer_query(sink, query.get())) gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+  return live != FALSE;
+}
+
+GstFlowReturn emit_image(GstBaseSrc* source, const Image& image, const GstVideoInfo& info, GstBuffer*& frame) {
+  if (!gst_base_src_set_caps(source, Ref<GstCaps>(gst_video_info_to_caps(&info)).get())) {
+    return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(source)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  }
+  frame = copy_image(image, info).release();
+  return GST_FLOW_OK;
 }
 
 }  // namespace fovea::gst

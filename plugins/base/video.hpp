@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include <gst/base/gstbasesrc.h>
 #include "framework/image/image.hpp"
 #include "plugins/base/ref.hpp"
 
@@ -16,7 +17,8 @@ GstCaps* sampled_video_caps();
 GstCaps* any_video_caps();
 
 // The image holds the buffer. Throws Error if the buffer is smaller than `info` says.
-Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry);
+Image map_image(GstBuffer* buffer, const GstVideoInfo& info, const FrameGeometry& geometry,
+                GstMapFlags access = GST_MAP_READ);
 
 // The same without pixels.
 Image describe_image(const GstVideoInfo& info, const FrameGeometry& geometry);
@@ -32,5 +34,11 @@ void refuse_crop_meta(GstQuery* query);
 
 // A copy in the layout that `info` implies, with the camera's time if it has that.
 Ref<GstBuffer> without_padding(GstBuffer* buffer, const GstVideoInfo& info);
+
+// Whether what feeds this sink pad is live.
+bool is_fed_live(GstPad* sink);
+
+// For a source of pictures that are NV12, I420 or packed BGR: sends caps if they are new, and gives the frame.
+GstFlowReturn emit_image(GstBaseSrc* source, const Image& image, const GstVideoInfo& info, GstBuffer*& frame);
 
 }  // namespace fovea::gst

@@ -4,6 +4,7 @@
 #include "framework/support/error.hpp"
 #include "framework/support/secrets.hpp"
 #include "plugins/base/ref.hpp"
+#include "plugins/base/video.hpp"
 #include "plugins/meta/analytics.hpp"
 #include "plugins/meta/metas.hpp"
 
@@ -108,6 +109,10 @@ void VideoStream::follow(GstEvent* event) {
 FrameGeometry VideoStream::geometry() const {
   const bool has_aspect = info_.par_n > 0 && info_.par_d > 0;
   return {{info_.width, info_.height}, orientation_, has_aspect ? static_cast<double>(info_.par_n) / info_.par_d : 1};
+}
+
+Image VideoStream::picture(GstBuffer* buffer) const {
+  return map_image(buffer, info_, geometry());
 }
 
 FrameResult VideoStream::next_result(GstBuffer* buffer) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "framework/image/image.hpp"
 #include "framework/result/result.hpp"
 #include "framework/support/timeline.hpp"
 
@@ -32,6 +33,9 @@ class VideoStream {
   // The buffer's result as outputs give it: in the upright frame, and with other elements' standard detections.
   // Throws if outputs were left undecoded, since the frame would pass for an empty one.
   FrameResult upright_result(GstBuffer* buffer);
+
+  // The buffer's pixels, which it holds.
+  [[nodiscard]] Image picture(GstBuffer* buffer) const;
 
  private:
   FrameResult next_result(GstBuffer* buffer);

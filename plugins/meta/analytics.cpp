@@ -46,11 +46,19 @@ std::optional<guint> add_mask(GstAnalyticsRelationMeta* relations, T overlay, Gs
   return entry.id;
 }
 
+void add_track(GstAnalyticsRelationMeta* relations, guint detection, const Object& object) {
+  GstAnalyticsTrackingMtd entry;
+  gst_analytics_relation_meta_add_tracking_mtd(relations, object.track, GST_CLOCK_TIME_NONE, &entry);
+  if (object.predicted) gst_analytics_tracking_mtd_set_lost(&entry);
+  gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection, entry.id);
+}
+
 guint add_object(GstAnalyticsRelationMeta* relations, const Object& object) {
   const Rect at = whole_pixels(object.box);
   GstAnalyticsODMtd detection;
   gst_analytics_relation_meta_add_od_mtd(relations, g_quark_from_string(object.label.c_str()), at.x, at.y, at.width,
                                          at.height, object.score, &detection);
+  if (object.track != 0) add_track(relations, detection.id, object);
   const auto mask = object.mask ? add_mask(relations, *object.mask, GST_SEGMENTATION_TYPE_INSTANCE, {1}) : std::nullopt;
   if (!mask) return detection.id;
   gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO, detection.id, *mask);
@@ -103,10 +111,10 @@ void add_findings(GstAnalyticsRelationMeta* relations, const Findings& found, in
 void add_standard(GstBuffer* buffer, ResultMeta& meta, const Findings& found, int parent) {
   auto* relations = gst_buffer_get_analytics_relation_meta(buffer);
   if (relations == nullptr) {
-    // It grows by these amounts, and copies its N x N matrix each time.
+    // It grows by these amounts, and copies its N x N matrix each time. Each object may get a track.
     constexpr size_t entry_bytes = 96;
     const auto has_mask = [](const Object& object) { return object.mask.has_value(); };
-    const size_t room = found.objects.size() + std::ranges::count_if(found.objects, has_mask) + 4;
+    const size_t room = (2 * found.objects.size()) + std::ranges::count_if(found.objects, has_mask) + 4;
     GstAnalyticsRelationMetaInitParams sizes{room, room * entry_bytes};
     relations = gst_buffer_add_analytics_relation_meta_full(buffer, &sizes);
   }
@@ -134,6 +142,25 @@ void import_detections(GstBuffer* buffer, ResultMeta& meta) {
   }
 }
 
+void publish_tracks(GstBuffer* buffer, ResultMeta& meta) {
+  add_standard(buffer, meta, {}, no_object);
+  auto* relations = gst_buffer_get_analytics_relation_meta(buffer);
+  for (const Object& object : meta.result.objects) {
+    if (object.track == 0) continue;
+    const auto [entry, is_new] = meta.standard_ids.try_emplace(object.id);
+    is_new ? static_cast<void>(entry->second = add_object(relations, object))
+           : add_track(relations, entry->second, object);
+  }
+  meta.standard_entries = gst_analytics_relation_get_length(relations);
+}
+
+void withdraw_standard(GstBuffer* buffer) {
+  if (GstMeta* standard = gst_buffer_get_meta(buffer, GST_ANALYTICS_RELATION_META_API_TYPE)) {
+    standard->flags = GST_META_FLAG_NONE;  // a pool locks the metas that it keeps
+    gst_buffer_remove_meta(buffer, standard);
+  }
+}
+
 #else
 
 namespace {
@@ -143,6 +170,8 @@ void add_standard(GstBuffer* /*buffer*/, ResultMeta& /*meta*/, const Findings& /
 }  // namespace
 
 void import_detections(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
+void publish_tracks(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
+void withdraw_standard(GstBuffer* /*buffer*/) {}
 
 #endif
 

@@ -15,4 +15,10 @@ void publish(GstBuffer* buffer, ResultMeta& meta, Findings found, int parent = n
 // Gives a buffer that has no standard meta yet all that the result holds.
 void publish_anew(GstBuffer* buffer, ResultMeta& meta);
 
+// After tracking: links each detection to its track, and adds the objects that the tracker has added.
+void publish_tracks(GstBuffer* buffer, ResultMeta& meta);
+
+// Takes the standard meta off a writable buffer. Single entries cannot be removed from it.
+void withdraw_standard(GstBuffer* buffer);
+
 }  // namespace fovea::gst

@@ -37,13 +37,12 @@ std::shared_ptr<const Pyramid> share_pyramid(GstBuffer* buffer, VideoStream& str
   const FrameResult& result = stream.result_on(buffer);
   const Ref<GstBuffer> pixels = same_pixels(buffer);
   meta.memories = memories_of(pixels.get());
-  meta.pyramid = std::make_shared<const Pyramid>(map_image(pixels.get(), stream.info(), stream.geometry()), meta.plan,
-                                                 result.frame, result.time);
+  meta.pyramid = std::make_shared<const Pyramid>(stream.picture(pixels.get()), meta.plan, result.frame, result.time);
   return meta.pyramid;
 }
 
 std::shared_ptr<const Pyramid> own_pyramid(GstBuffer* buffer, const VideoStream& stream) {
-  return std::make_shared<const Pyramid>(map_image(buffer, stream.info(), stream.geometry()));
+  return std::make_shared<const Pyramid>(stream.picture(buffer));
 }
 
 }  // namespace fovea::gst

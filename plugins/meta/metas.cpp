@@ -91,6 +91,14 @@ bool has_undecoded_outputs(GstBuffer* buffer) {
   return jobs != nullptr && !std::ranges::all_of(jobs->entries, &JobsMeta::Entry::exported);
 }
 
+const PacketMeta* own_packets(GstBuffer* frame) {
+  const auto* meta = find_meta<PacketMeta>(frame);
+  return meta != nullptr && meta->pixels == gst_buffer_peek_memory(frame, 0) ? meta : nullptr;
+}
+
+template PacketMeta* find_meta(GstBuffer*);
+template PacketMeta& add_meta(GstBuffer*, PacketMeta);
+template void remove_meta<PacketMeta>(GstBuffer*);
 template ResultMeta* find_meta(GstBuffer*);
 template ResultMeta& add_meta(GstBuffer*, ResultMeta);
 template JobsMeta* find_meta(GstBuffer*);

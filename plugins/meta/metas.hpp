@@ -10,6 +10,11 @@
 #include <map>
 #include "framework/model/pass.hpp"
 #include "framework/result/result.hpp"
+#include "framework/video/packet_ring.hpp"
+
+namespace fovea {
+class Gallery;
+}
 
 namespace fovea::gst {
 
@@ -33,6 +38,7 @@ struct JobsMeta {
     std::shared_ptr<const Pass> pass;
     std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the jobs saw it
     bool exported = false;                       // as standard tensors, for another decoder
+    std::shared_ptr<const Gallery> gallery;      // may be null
   };
   std::vector<Entry> entries;
 
@@ -52,6 +58,17 @@ struct PyramidMeta {
   void move(const Affine& /*map*/, const Rect& /*bounds*/) { pyramid.reset(); }
 };
 
+// The compressed packets that a frame stands for.
+struct PacketMeta {
+  static constexpr const char* name = "FoveaPacketMeta";
+
+  PacketPlace decoded;
+  PacketPlace recorded;               // the same, unless the camera has a stream of its own for that
+  const GstMemory* pixels = nullptr;  // as the source gave them
+
+  void move(const Affine& /*map*/, const Rect& /*bounds*/) { pixels = nullptr; }
+};
+
 // Null if the buffer has none.
 template <typename T>
 T* find_meta(GstBuffer* buffer);
@@ -64,5 +81,8 @@ void remove_meta(GstBuffer* buffer);
 
 // Whether it has outputs that only foveapostprocess can read.
 bool has_undecoded_outputs(GstBuffer* buffer);
+
+// Null unless the frame still is what its packets show: not drawn on, blurred, converted or scaled.
+const PacketMeta* own_packets(GstBuffer* frame);
 
 }  // namespace fovea::gst

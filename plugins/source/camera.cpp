@@ -7,6 +7,7 @@
 #include "framework/support/error.hpp"
 #include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
+#include "framework/wire/socket.hpp"
 #include "plugins/base/ref.hpp"
 
 namespace fovea::gst {
@@ -59,6 +60,8 @@ void read_address(const std::string& text, Camera& camera) {
 const Keys& camera_keys() {
   static const Keys keys{
       {"pipeline", Kind::text, "", "In place of `uri`: GStreamer elements that give raw or compressed video"},
+      {"record_uri", Kind::text, "",
+       "A second, larger stream of the camera, which is recorded while `uri` is analysed"},
       {"username", Kind::text, "", "For an RTSP or HTTP camera"},
       {"password", Kind::secret, "", "As it is, without percent-encoding"},
       {"transport", Kind::choice, "auto", "How RTSP sends its packets; auto prefers TCP", 0, 0, {"auto", "tcp", "udp"}},
@@ -77,7 +80,7 @@ const Keys& camera_keys() {
 bool is_camera(const Settings& settings) {
   const auto& uri = settings.text("uri");
   return settings.has("pipeline") || uri.starts_with("/dev/video") || uri.starts_with("/dev/v4l/") ||
-         (uri.find("://") != std::string::npos && !uri.starts_with("file:"));
+         (uri.find("://") != std::string::npos && !uri.starts_with("file:") && !wire::is_endpoint(uri));
 }
 
 Camera::Camera(const Settings& settings)
@@ -114,6 +117,21 @@ Camera::Camera(const Settings& settings)
   only("codec", protocol == Protocol::rtp, "rtp:// addresses");
   only("files", false, "a folder");
   only("password", !username.empty(), "a `username`, and there is none");
+  if (settings.has("record_uri")) static_cast<void>(for_recording(settings.text("record_uri")));
+}
+
+Camera Camera::for_recording(const std::string& uri) const {
+  if (uri.find("://") == std::string::npos || uri.starts_with("file:") || uri.starts_with("v4l2:") ||
+      uri.find(hidden) != std::string::npos) {
+    throw ConfigError("`record_uri` is the whole address of a stream on the network");
+  }
+  Camera other = *this;
+  other.username = other.password = "";
+  other.is_decoded = false;
+  read_address(uri, other);
+  if (other.username.empty() && other.host == host)
+    std::tie(other.username, other.password) = std::tie(username, password);
+  return other;
 }
 
 }  // namespace fovea::gst

@@ -21,6 +21,9 @@ struct Camera {
 
   // Throws ConfigError, which never shows a password.
   explicit Camera(const Settings& settings);
+  // Its second stream, from `record_uri`, which is not decoded. On the same host it has the same login, unless it has
+  // its own.
+  [[nodiscard]] Camera for_recording(const std::string& uri) const;
 
   Protocol protocol = Protocol::fragment;
   std::string location;  // an address without its login, a device or a fragment
@@ -36,6 +39,7 @@ struct Camera {
   Seconds retry;
   unsigned buffer;
   int threads;
+  bool is_decoded = true;
 };
 
 }  // namespace fovea::gst

@@ -10,6 +10,7 @@
 #include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
 #include "plugins/base/video.hpp"
+#include "plugins/source/packet_tap.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -66,14 +67,19 @@ GstElement* parse_fragment(const std::string& text) {
   throw ConfigError("pipeline: its last element must have a fixed pad that gives video");
 }
 
-Connection::Connection(const Camera& camera, bool udp, Events events)
+Connection::Connection(const Camera& camera, bool udp, const std::shared_ptr<PacketRing>& ring, Events events)
     : camera_(camera),
       events_(std::move(events)),
       pipeline_(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)))),
       sink_(add("fakesink", "gstreamer")),
-      decoding_(pipeline_.get(), {[this] { return camera_.threads; },
-                                  [this](GstPad* pad) { gst_pad_link(pad, pad_of(sink_, "sink").get()); },
-                                  [this](const std::string& reason) { events_.failure({reason}); }}) {
+      decoding_(
+          pipeline_.get(),
+          {[this] { return camera_.threads; }, [this](GstPad* pad) { gst_pad_link(pad, pad_of(sink_, "sink").get()); },
+           [this](const std::string& reason) { events_.failure({reason}); },
+           [this, ring](GstPad* pad) {
+             const std::function<void()> heard = [this] { events_.frame({.arrived = Clock::now()}); };
+             tap_packets(pad, ring, camera_.is_decoded ? nullptr : heard);
+           }}) {
   const GstBusSyncHandler on_message = [](GstBus* /*bus*/, GstMessage* message, gpointer self) {
     static_cast<Connection*>(self)->handle(Ref<GstMessage>(message).get());
     return GST_BUS_DROP;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/video/packet_ring.hpp"
 #include "plugins/source/camera.hpp"
 #include "plugins/source/decoding.hpp"
 
@@ -36,8 +37,9 @@ class Connection {
     std::function<void(int count)> lost_packets;
   };
 
-  // `udp` is for RTSP. The camera must outlive the connection. Throws Error if it cannot even start.
-  Connection(const Camera& camera, bool udp, Events events);
+  // `udp` is for RTSP. If the camera is not decoded, its frames have no pixels. The camera must outlive the connection.
+  // Throws Error if it cannot even start.
+  Connection(const Camera& camera, bool udp, const std::shared_ptr<PacketRing>& ring, Events events);
   ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;

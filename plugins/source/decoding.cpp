@@ -115,6 +115,12 @@ void Decoding::note_undecodable(GstCaps* caps) {
 
 void Decoding::configure(GstElement* element) const {
   if (has_property(element, "max-threads")) g_object_set(element, "max-threads", hooks_.threads(), nullptr);
+  // A recording or a viewer may start at any keyframe.
+  if (has_property(element, "config-interval")) g_object_set(element, "config-interval", -1, nullptr);
+  GstElementFactory* factory = gst_element_get_factory(element);
+  if (factory != nullptr && gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER)) {
+    if (const Ref<GstPad> sink{gst_element_get_static_pad(element, "sink")}) hooks_.packets(sink.get());
+  }
   // After lost packets, a model would otherwise be shown smeared pictures.
   if (has_property(element, "wait-for-keyframe")) g_object_set(element, "wait-for-keyframe", TRUE, nullptr);
 }

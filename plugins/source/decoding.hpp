@@ -16,6 +16,7 @@ class Decoding {
     std::function<int()> threads;
     std::function<void(GstPad*)> video;  // with the pad of decoded frames, before anything has passed it
     std::function<void(const std::string& reason)> fail;
+    std::function<void(GstPad*)> packets;  // with the pad by which they enter a decoder
   };
 
   Decoding(GstElement* bin, Hooks hooks);

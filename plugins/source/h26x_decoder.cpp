@@ -8,12 +8,9 @@
 
 #include "framework/image/geometry.hpp"
 #include "framework/support/error.hpp"
+#include "framework/video/libav.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/source/av_frame.hpp"
-
-extern "C" {
-#include <libavcodec/avcodec.h>
-}
 
 namespace fovea::gst {
 namespace {
@@ -21,10 +18,8 @@ namespace {
 // No picture is output this many packets after its own; a packet that old has given none.
 constexpr guint32 longest_delay = 128;
 
-struct Free {
-  void operator()(AVCodecContext* context) const { avcodec_free_context(&context); }
-  void operator()(AVPacket* packet) const { av_packet_free(&packet); }
-  void operator()(AVFrame* picture) const { av_frame_free(&picture); }
+struct Free : av::Free {
+  using av::Free::operator();
   void operator()(GstVideoCodecState* state) const { gst_video_codec_state_unref(state); }
   void operator()(GstVideoCodecFrame* frame) const { gst_video_codec_frame_unref(frame); }
 };
@@ -96,27 +91,17 @@ void H26xDecoder::override_methods(gpointer klass) {
 }
 
 GstFlowReturn H26xDecoder::configure(GstVideoCodecState* state) {
-  const auto header_of = [](const GstVideoCodecState& described) {
-    std::string header(described.codec_data != nullptr ? gst_buffer_get_size(described.codec_data) : 0, '\0');
-    if (!header.empty()) gst_buffer_extract(described.codec_data, 0, header.data(), header.size());
-    return header;
-  };
   const bool is_h264 = gst_structure_has_name(gst_caps_get_structure(state->caps, 0), "video/x-h264");
   const AVCodecID codec = is_h264 ? AV_CODEC_ID_H264 : AV_CODEC_ID_HEVC;
-  const auto header = header_of(*state);
+
   // Caps also change for trifles, in the middle of a group of pictures, where starting anew would lose frames.
-  const bool goes_on = context_ && context_->codec_id == codec && header == header_of(*input_);
+  const bool goes_on = context_ && context_->codec_id == codec;
   if (!goes_on) drain();
   input_.reset(gst_video_codec_state_ref(state));
   format_ = {};
   if (goes_on) return GST_FLOW_OK;
 
   context_.reset(avcodec_alloc_context3(avcodec_find_decoder(codec)));
-  if (!header.empty()) {
-    context_->extradata = static_cast<std::uint8_t*>(av_mallocz(header.size() + AV_INPUT_BUFFER_PADDING_SIZE));
-    context_->extradata_size =
-        static_cast<int>(header.copy(reinterpret_cast<char*>(context_->extradata), header.size()));
-  }
   context_->thread_count = settings().integer("max_threads");
   context_->max_pixels = std::int64_t{largest_side} * largest_side;
   context_->log_level_offset = AV_LOG_TRACE;  // damage is reported on the bus, not printed
@@ -212,8 +197,8 @@ const ElementType& h26x_decoder_type() {
                                 .sink_caps =
                                     [] {
                                       return gst_caps_from_string(
-                                          "video/x-h264, alignment=au, stream-format={avc,byte-stream};"
-                                          "video/x-h265, alignment=au, stream-format={hvc1,hev1,byte-stream}");
+                                          "video/x-h264, alignment=au, stream-format=byte-stream;"
+                                          "video/x-h265, alignment=au, stream-format=byte-stream");
                                     },
                                 .src_caps = sampled_video_caps,
                                 .override_methods = H26xDecoder::override_methods};

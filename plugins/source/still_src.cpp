@@ -80,11 +80,7 @@ class StillSrc final : public Element {
     if (file.raw && !playback_.colour) gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
     info.fps_n = frames_;
     info.fps_d = per_seconds_;
-    const Ref<GstCaps> caps(gst_video_info_to_caps(&info));
-    if (!gst_base_src_set_caps(GST_BASE_SRC(self()), caps.get())) {
-      return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self())) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
-    }
-    frame = copy_image(image, info).release();
+    if (const auto flow = emit_image(GST_BASE_SRC(self()), image, info, frame); flow != GST_FLOW_OK) return flow;
     GST_BUFFER_PTS(frame) = time_of(next_ - 1);
     GST_BUFFER_DURATION(frame) = time_of(next_) - GST_BUFFER_PTS(frame);
     events_.next(file.name);

@@ -92,7 +92,8 @@ def test_outputs_that_cannot_work_are_refused(tmp_path, marker):
     assert "does not hold results" in refusal("run", "--model", marker, "--json", other, video)
     assert other.read_bytes() == video.read_bytes()
     assert "folder does not exist" in refusal("run", video, "--model", marker, "--json", tmp_path / "no/out.jsonl")
-    assert "No space left" in refusal("run", video, "--model", marker, "--json", "/dev/full", code=1)
+    full = call("fovea", "run", video, "--model", marker, "--json", "/dev/full")
+    assert full.returncode == 1 and full.stderr.count("/dev/full: No space left") == 1
     assert "threshold: 50 is not from 0 to 1" in refusal("run", video, "--model", marker, "--threshold", 50)
     assert "did you mean 'marker'" in refusal("run", video, "--model", marker, "--classes", "markr")
 

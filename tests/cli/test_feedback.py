@@ -86,7 +86,7 @@ def test_mistakes_are_refused_before_anything_runs(tmp_path, marker):
         dump(tmp_path / "b_320x240.nv12"), "--feedback", "--size", "160x120"
     )
     assert "set `size`" in refused(raw, "--feedback")
-    assert "`loop` needs `feedback`" in refused(raw, "--loop")
+    assert "`colours` needs `feedback`" in refused(raw, "--colours", "full")
     (tmp_path / "list.txt").write_text("a.nv12 320x240\nabsent.png\n")
     assert "list.txt:2: there is no file" in refused(tmp_path / "list.txt", "--feedback")
     launched = call("gst-launch-1.0", "foveafeedback", f"location={raw}", "size=100x100", "!", "fakesink")

@@ -160,7 +160,7 @@ def test_a_failed_output_shows_in_readiness_and_the_exit_code(tmp_path, processe
     site = Site(processes, tmp_path, {"a": PATTERN}, "--log", "json", outputs=[{"json": "/dev/full"}])
     assert "No space left" in site.await_state("a", "failed")["reason"]
     assert site.request("GET", "/readyz")[0] == 503
-    until(lambda: site.log().count("No space left") == 2)  # it was tried again
+    until(lambda: site.sources()["a"]["outputs"][0]["dropped"] > 5)  # it keeps trying
     assert site.stop() == 1
     lines = [json.loads(line) for line in site.log().splitlines()]
     assert any(line["level"] == "error" and "/dev/full" in line["message"] and line["utc"] for line in lines)
@@ -225,7 +225,7 @@ def test_a_second_signal_ends_a_run_whose_output_is_blocked(tmp_path, processes)
     os.mkfifo(tmp_path / "pipe")
     processes.callback(os.close, os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK))
     site = Site(processes, tmp_path, {"a": fast}, outputs=[{"json": "pipe"}], stages=[])
-    until(lambda: (source := site.sources()["a"])["frames"] > 100 and source["fps"] == 0 and source["dropped"] > 1000)
+    site.await_frames("a", 1000)  # more than a pipe holds
     site.process.terminate()
     until(lambda: site.request("GET", "/readyz")[0] == 503)
     assert site.stop() == 1 and "does not finish" in site.log()

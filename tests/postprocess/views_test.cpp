@@ -169,7 +169,7 @@ TEST(Views, AFrameMayNeedFarMoreJobsThanThePoolHolds) {
     EXPECT_LE(analyser.model()->engine({96, 64}).lent(), (limits::requests_per_core + 1) * usable_cpus());
     const auto attachments = Decoder(*analyser.model(), settings_for("", {})).decode(pass);
     ASSERT_EQ(attachments.size(), 300);
-    for (const auto& [parent, found] : attachments) {
+    for (const auto& [parent, found, target] : attachments) {
       ASSERT_THAT(only_box(found), is_near(Affine::shift(markers[parent].x, markers[parent].y)(Box::of({8, 8})), 0.25));
     }
   }

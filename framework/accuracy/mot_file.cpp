@@ -1,0 +1,69 @@
+#include "framework/accuracy/mot_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea::accuracy {
+namespace {
+
+constexpr std::uintmax_t largest_file = 1'000'000'000;
+constexpr double largest_number = 1e9;
+constexpr std::string_view unused_columns = ",-1,-1,-1\n";
+
+MotRow read_row(std::vector<std::string> cells) {
+  if (cells.size() < 6)
+    throw ConfigError("a row has frame, id, left, top, width and height, but this has {} columns", cells.size());
+  const auto number = [&](size_t column) {
+    std::ranges::replace(cells[column], ',', '.');
+    const auto value = to_number(cells[column]);
+    if (!value || std::abs(*value) > largest_number)
+      throw ConfigError("'{:.40}' is not a number up to 1e9", cells[column]);
+    return *value;
+  };
+  if (number(0) < 1 || number(0) != std::floor(number(0)))
+    throw ConfigError("frames are whole numbers from 1, not {}", cells[0]);
+  return {static_cast<int>(number(0)),
+          static_cast<std::int64_t>(number(1)),
+          {number(2), number(3), number(4), number(5)},
+          cells.size() > 6 ? number(6) : 1,
+          cells.size() == 9 ? number(7) : -1};
+}
+
+}  // namespace
+
+std::vector<MotRow> read_mot_rows(const fs::path& path) {
+  std::vector<MotRow> rows;
+  bool may_be_heading = true;
+  for (const auto& [number, text] : read_lines(path, largest_file)) {
+    // Between semicolons or tabs, a comma is a decimal one.
+    const auto cells = split(text, text.find_first_of(";\t") != std::string::npos ? ";\t\"" : ", \"");
+    if (cells.empty() || text.starts_with('#')) continue;
+    if (std::exchange(may_be_heading, false) && lower_case(cells[0]).starts_with("frame")) continue;
+    try {
+      if (text.substr(0, text.find_last_not_of(',')).find(",,") != std::string::npos)
+        throw ConfigError("a column is empty");
+      rows.push_back(read_row(cells));
+    } catch (const ConfigError& error) {
+      throw ConfigError("{}:{}: {}", path.string(), number, error.what());
+    }
+  }
+  std::ranges::stable_sort(rows, {}, &MotRow::frame);
+  return rows;
+}
+
+std::string mot_line(std::int64_t frame, std::int64_t id, const Box& box, float score) {
+  return fmt::format("{},{},{:.2f},{:.2f},{:.2f},{:.2f},{:.3f}{}", frame, id, box.left, box.top, box.width(),
+                     box.height(), score, unused_columns);
+}
+
+// Detections have the id -1, and a ground truth has a whole score.
+bool is_mot_log(const std::string& start) {
+  const auto line = start.substr(0, start.find('\n') + 1);
+  const auto cells = split(line, ",");
+  return line.ends_with(unused_columns) && cells.size() == 10 && cells[1] != "-1" && cells[6].size() == 5;
+}
+
+}  // namespace fovea::accuracy

@@ -1,0 +1,148 @@
+// MQTT 3.1.1 with QoS 1. Counts and the status are retained, and the status is also the last will, which the broker
+// publishes at any end, since the connection closes without a farewell.
+#include <mosquitto.h>
+
+#include <set>
+
+#include "framework/post/courier.hpp"
+#include "framework/support/error.hpp"
+#include "framework/support/text.hpp"
+
+namespace fovea {
+namespace {
+
+constexpr int keep_alive_seconds = 15;
+constexpr Seconds patience{10};
+
+class Mqtt final : public Route {
+ public:
+  explicit Mqtt(const Settings& settings) : settings_(settings), topic_(settings.text("topic")) {
+    std::string_view address = settings.text("url");
+    uses_tls_ = address.starts_with("mqtts://");
+    if (uses_tls_ || address.starts_with("mqtt://")) address.remove_prefix(address.find("://") + 3);
+    if (address.ends_with('/')) address.remove_suffix(1);
+    const size_t colon = address.ends_with(']') ? std::string_view::npos : address.rfind(':');
+    const auto host = split(address.substr(0, colon), "[]");
+    port_ =
+        colon == std::string_view::npos ? (uses_tls_ ? 8883 : 1883) : to_integer(address.substr(colon + 1)).value_or(0);
+    if (host.size() != 1 || port_ < 1 || port_ > UINT16_MAX || address.find_first_of("/@") != std::string_view::npos) {
+      throw ConfigError(
+          "{}: url: a broker is mqtt://HOST:PORT or mqtts://HOST:PORT; `topic`, `username` and `password` are keys of "
+          "their own",
+          settings.origin("url"));
+    }
+    host_ = host[0];
+    if (topic_.empty() || mosquitto_pub_topic_check(topic_.c_str()) != MOSQ_ERR_SUCCESS)
+      throw ConfigError("{}: topic: it may not be empty or hold + or #", settings.origin("topic"));
+    if (settings.has("password") && !settings.has("username"))
+      throw ConfigError("{}: `password` needs `username`", settings.origin("password"));
+    for (const char* key : {"ca", "certificate", "key"}) {
+      if (settings.has(key) && !uses_tls_) throw ConfigError("{}: `{}` needs mqtts://", settings.origin(key), key);
+      if (settings.has(key) && !fs::is_regular_file(settings.text(key)))
+        throw ConfigError("{}: {}: there is no file {}", settings.origin(key), key, settings.text(key));
+    }
+    if (settings.has("certificate") != settings.has("key") || (settings.has("key") && !settings.has("ca")))
+      throw ConfigError("{}: `certificate` and `key` need each other and `ca`", settings.origin("url"));
+  }
+
+  [[nodiscard]] std::string name() const override { return fmt::format("the broker {}:{}", host_, port_); }
+
+  void deliver(std::deque<Letter>& letters) override {
+    try {
+      if (!client_) connect();
+      check(mosquitto_loop(client_.get(), 0, 1));
+      std::deque<int> ids;
+      for (const Letter& letter : letters) {
+        ids.push_back(publish(fmt::format("{}/{}/{}", topic_, safe_name(letter.stream), letter.kind), letter.json,
+                              letter.kind == "counts"));
+      }
+      for (; !ids.empty(); ids.pop_front(), letters.pop_front())
+        await([&] { return acknowledged_.erase(ids.front()) > 0; });
+    } catch (const Error&) {
+      client_.reset();
+      throw;
+    }
+  }
+
+ private:
+  void check(int status) const {
+    if (answer_ > 0) throw Error("{}", mosquitto_connack_string(answer_));
+    if (status != MOSQ_ERR_SUCCESS)
+      throw Error("{}", status == MOSQ_ERR_ERRNO ? last_error() : mosquitto_strerror(status));
+  }
+
+  template <typename Condition>
+  void await(const Condition& holds) {
+    for (const auto start = Clock::now(); !holds(); check(mosquitto_loop(client_.get(), 200, 1))) {
+      if (Clock::now() - start > patience) throw Error("it does not answer");
+    }
+  }
+
+  int publish(const std::string& topic, const std::string& text, bool retained) {
+    int id = 0;
+    check(
+        mosquitto_publish(client_.get(), &id, topic.c_str(), static_cast<int>(text.size()), text.data(), 1, retained));
+    return id;
+  }
+
+  void connect() {
+    static const int initialised = mosquitto_lib_init();
+    answer_ = -1;
+    acknowledged_.clear();
+    check(initialised);
+    client_.reset(mosquitto_new(nullptr, true, this));
+    mosquitto* client = client_.get();
+    if (client == nullptr) throw Error("{}", last_error());
+    const auto given = [&](const char* key) { return settings_.has(key) ? settings_.text(key).c_str() : nullptr; };
+    mosquitto_connect_callback_set(
+        client, [](mosquitto*, void* self, int answer) { static_cast<Mqtt*>(self)->answer_ = answer; });
+    mosquitto_publish_callback_set(
+        client, [](mosquitto*, void* self, int id) { static_cast<Mqtt*>(self)->acknowledged_.insert(id); });
+    mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, 1);
+    check(mosquitto_username_pw_set(client, given("username"), given("password")));
+    if (uses_tls_) {
+      check(settings_.has("ca") ? mosquitto_tls_set(client, given("ca"), nullptr, given("certificate"), given("key"),
+                                                    [](char*, int, int, void*) { return 0; })
+                                : mosquitto_int_option(client, MOSQ_OPT_TLS_USE_OS_CERTS, 1));
+    }
+    const std::string status = topic_ + "/status";
+    const std::string_view will = "offline";
+    check(mosquitto_will_set(client, status.c_str(), static_cast<int>(will.size()), will.data(), 1, true));
+    check(mosquitto_connect_async(client, host_.c_str(), port_, keep_alive_seconds));
+    await([&] { return answer_ == 0; });
+    const int id = publish(status, "online", true);
+    await([&] { return acknowledged_.erase(id) > 0; });
+  }
+
+  Settings settings_;
+  std::string topic_;
+  std::string host_;
+  int port_;
+  bool uses_tls_;
+  int answer_ = -1;
+  std::set<int> acknowledged_;
+  std::unique_ptr<mosquitto, decltype(&mosquitto_destroy)> client_{nullptr, mosquitto_destroy};
+};
+
+}  // namespace
+
+const Keys& mqtt_keys() {
+  static const Keys keys =
+      Keys{
+          {"url", Kind::text, "mqtt://127.0.0.1", "The broker: mqtt://HOST:PORT, or mqtts:// for TLS"},
+          {"topic", Kind::text, "fovea", "What its topics start with"},
+          {"username", Kind::text, "", "For the broker"},
+          {"password", Kind::secret, "", "For the broker"},
+          {"ca", Kind::path, "", "The certificates to trust, in place of the system's"},
+          {"certificate", Kind::path, "", "Its own, for a broker that asks for one"},
+          {"key", Kind::path, "", "The key of that, without a password"},
+      } +
+      courier_keys();
+  return keys;
+}
+
+std::unique_ptr<Route> mqtt_route(const Settings& settings) {
+  return std::make_unique<Mqtt>(settings);
+}
+
+}  // namespace fovea

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "framework/config/settings.hpp"
+#include "framework/result/result.hpp"
+#include "framework/tracking/colours.hpp"
+#include "framework/tracking/tracker.hpp"
+
+namespace fovea {
+
+const Keys& track_keys();
+
+// Tracks the objects of one stream's results, and adds the events of their starts and ends.
+class Tracks {
+ public:
+  explicit Tracks(const Settings& settings);
+
+  // The result is in pixels of the stored frame. Its objects get their tracks, steady labels and filtered boxes, and
+  // weak and predicted ones join them. With a picture, colours help to match, and each track keeps its best view.
+  void follow(FrameResult& result, const FrameGeometry& geometry, const Image* picture = nullptr);
+  // Adds the ends of all tracks to a result, which need not have a frame.
+  void end_all(FrameResult& result);
+
+ private:
+  struct ObjectKind {
+    std::string label;
+    std::string model;
+    int class_id;
+  };
+
+  struct Life {
+    TrackRecord record;
+    int kind = 0;
+    Box first_box;
+    Box last_box;
+    Seconds last_time{};
+    Seconds step_interval{0.1};
+  };
+
+  int kind_of(const Object& object);
+  void detect(const FrameResult& result, const Image* picture);
+  void remember(const Tracker::Track& track, Object& object, FrameResult& result, const Image* picture);
+  void report_ends(FrameResult& result);
+
+  Tracker tracker_;
+  bool pictures_;
+  bool names_colours_;
+  std::string run_;
+  FrameGeometry geometry_;
+  Seconds time_{};
+  bool has_embeddings_ = false;
+  std::vector<ObjectKind> kinds_;
+  std::unordered_map<std::int64_t, Life> lives_;
+  std::vector<Detection> detections_;
+  std::vector<Colours> colours_;
+};
+
+}  // namespace fovea

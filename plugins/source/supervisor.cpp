@@ -1,0 +1,142 @@
+#include "plugins/source/supervisor.hpp"
+
+#include <cmath>
+
+#include "framework/support/error.hpp"
+#include "framework/support/limits.hpp"
+
+namespace fovea::gst {
+namespace {
+
+using State = SourceStatus::State;
+
+constexpr Seconds first_pause{0.25};
+
+template <typename T>
+using Object = std::unique_ptr<T, decltype(&g_object_unref)>;
+
+// A dead camera is found out far more cheaply than with a pipeline, and with a better message.
+void knock(const Camera& camera, GCancellable* cancelled) {
+  const Object<GSocketClient> client(g_socket_client_new(), g_object_unref);
+  g_socket_client_set_timeout(client.get(), static_cast<guint>(std::ceil(camera.timeout.count())));
+  const Object<GSocketConnectable> address(g_network_address_new(camera.host.c_str(), camera.port), g_object_unref);
+  GError* failure = nullptr;
+  const Object<GSocketConnection> socket(g_socket_client_connect(client.get(), address.get(), cancelled, &failure),
+                                         g_object_unref);
+  if (!socket) throw Error("{}", Ref<GError>(failure)->message);
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Camera camera, Guarded<SourceStatus>& status, std::function<void(Event)> notify)
+    : camera_(std::move(camera)),
+      status_(status),
+      notify_(std::move(notify)),
+      ring_(std::make_shared<PacketRing>(camera_.buffer, true)),
+      udp_(camera_.transport == "udp") {
+  status.change([](SourceStatus& now) { now.state = State::connecting; });
+}
+
+template <typename Change>
+void Supervisor::signal(const Change& change) {
+  const std::scoped_lock lock(mutex_);
+  change();
+  changed_.notify_one();
+}
+
+void Supervisor::set_flushing(bool flushing) {
+  signal([&] { flushing_ = flushing; });
+  flushing ? g_cancellable_cancel(cancelled_.get()) : g_cancellable_reset(cancelled_.get());
+}
+
+GstFlowReturn Supervisor::next(Connection::Frame& frame) {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    const auto deadline = connection_ ? heard_ + camera_.timeout : next_attempt_;
+    changed_.wait_until(lock, deadline, [&] { return flushing_ || !frames_.empty() || failure_; });
+    if (flushing_) return GST_FLOW_FLUSHING;
+    if (!frames_.empty()) {
+      frame = std::move(frames_.front());
+      frames_.pop_front();
+      lock.unlock();
+      if (frames_given_++ == 0) come_up();
+      return GST_FLOW_OK;
+    }
+    const auto failure = failure_;
+    lock.unlock();
+    if (failure && failure->kind == Failure::Kind::finished) return GST_FLOW_EOS;
+    if (failure || connection_) {
+      go_down(failure.value_or(Failure{fmt::format("it gave no frame for {:g} s", camera_.timeout.count())}));
+    } else {
+      connect();
+    }
+  }
+}
+
+void Supervisor::connect() {
+  const auto fail = [this](Failure failure) {
+    signal([&] {
+      if (!failure_) failure_ = std::move(failure);
+    });
+  };
+  const auto lose = [this](int count) { status_.change([&](SourceStatus& now) { now.lost_packets += count; }); };
+  try {
+    if (camera_.protocol == Camera::Protocol::rtsp) knock(camera_, cancelled_.get());
+    signal([&] { heard_ = Clock::now(); });
+    frames_given_ = 0;
+    connection_.emplace(camera_, udp_, ring_,
+                        Connection::Events{std::bind_front(&Supervisor::receive, this), fail, lose});
+  } catch (const Error& error) {
+    if (!g_cancellable_is_cancelled(cancelled_.get())) fail({error.what()});
+  }
+}
+
+void Supervisor::receive(Connection::Frame frame) {
+  signal([&] {
+    if (failure_) return;
+    heard_ = frame.arrived;
+    frames_.push_back(std::move(frame));
+    if (frames_.size() <= limits::frames_per_camera) return;
+    frames_.pop_front();
+    status_.change([](SourceStatus& now) { ++now.dropped; });
+  });
+}
+
+void Supervisor::go_down(const Failure& failure) {
+  connection_.reset();
+  signal([&] {
+    failure_.reset();
+    frames_.clear();
+  });
+  const bool tries_udp = camera_.transport == "auto" && !udp_ && failure.kind == Failure::Kind::transport;
+  if (camera_.transport == "auto") udp_ = tries_udp;
+  if (tries_udp) return;
+
+  // Cameras lock out those who keep giving a wrong password. The spread keeps a site's cameras from coming at once.
+  const SourceStatus before = status_.get();
+  const bool was_steady = before.state == State::up && Clock::now() - up_since_ > camera_.retry;
+  pause_ = failure.kind == Failure::Kind::login
+               ? camera_.retry
+               : std::clamp(was_steady ? Seconds() : 2 * pause_, std::min(first_pause, camera_.retry), camera_.retry);
+  next_attempt_ = Clock::now() + (pause_ * g_random_double_range(0.7, 1));
+  status_.change([&](SourceStatus& now) {
+    now.state = State::down;
+    now.reason = failure.reason;
+  });
+  const bool is_news =
+      before.state != State::down || (failure.kind == Failure::Kind::login && before.reason != failure.reason);
+  if (is_news) notify_({"camera_down", failure.reason});
+  if (before.state == State::up) release_free_memory();
+}
+
+void Supervisor::come_up() {
+  up_since_ = Clock::now();
+  status_.change([&](SourceStatus& now) {
+    now.reconnects += std::exchange(was_up_, true) ? 1 : 0;
+    now.state = State::up;
+    now.reason.clear();
+  });
+  notify_({"camera_up"});
+}
+
+}  // namespace fovea::gst
