@@ -32,4 +32,11 @@ void voice_doubts(const Models& models) {
   }
 }
 
+void read_secrets(Settings& options) {
+  for (const auto& [key, variable] : {std::pair{"token", "FOVEA_TOKEN"}, {"secret_key", "FOVEA_SECRET_KEY"}}) {
+    if (options.find_key(key) != nullptr && !options.has(key) && !environment(variable).empty())
+      options.set(key, environment(variable), variable);
+  }
+}
+
 }  // namespace fovea::cli

@@ -46,4 +46,7 @@ void announce(const Models& models);
 // Prints what looks wrong in the findings of each model.
 void voice_doubts(const Models& models);
 
+// Takes `token` and `secret_key` from FOVEA_TOKEN and FOVEA_SECRET_KEY, where the command has them and no flag does.
+void read_secrets(Settings& options);
+
 }  // namespace fovea::cli

@@ -108,7 +108,15 @@ int eval_tracks(const Settings& options) {
   for (const auto& file : fs::is_directory(log)
                               ? list_files(log, [](const fs::path& each) { return each.extension() == ".txt"; })
                               : std::vector<fs::path>()) {
-    scores.emplace_back(file.stem(), score(truth / file.stem() / "gt" / "gt.txt", file, options.flag("second_half")));
+    scores.emplace_back(file.stem(), score(truth_in(fs::exists(truth / "gt") ? truth : truth / file.stem()), file,
+                                           options.flag("second_half")));
+  }
+  if (fs::is_directory(log)) {
+    for (const auto& sequence : fs::directory_iterator(truth)) {
+      const auto name = sequence.path().filename().string();
+      if (fs::exists(sequence.path() / "gt") && !fs::exists(log / (name + ".txt")))
+        say(name + " has no results, and is left out");
+    }
   }
   if (scores.empty()) throw ConfigError("{} holds no .txt file", log.string());
   print(std::move(scores), options.flag("json"));

@@ -38,13 +38,17 @@ std::string value_name(const Key& key) {
 void add_options(CLI::App& parser, Settings& options) {
   for (const auto& key : options.keys()) {
     const auto flag = "--" + key.property();
-    const auto set = [&options, &key, flag](const std::string& text) { options.set(key.name, text, flag); };
+    const auto set = [&options, &key, flag](std::string text) {
+      if (key.kind == Kind::pairs) std::ranges::replace(text, '\n', ',');  // between the values of a repeated flag
+      options.set(key.name, text, flag);
+    };
     if (key.kind == Kind::flag && key.fallback == "false") {
       parser.add_flag_callback(flag, [set] { set("true"); }, key.help);
     } else {
       parser.add_option_function<std::string>(flag, set, key.help)
           ->type_name(value_name(key))
-          ->default_str(key.fallback);
+          ->default_str(key.fallback)
+          ->multi_option_policy(key.kind == Kind::pairs ? CLI::MultiOptionPolicy::Join : CLI::MultiOptionPolicy::Throw);
     }
   }
 }

@@ -5,6 +5,7 @@ namespace fovea::cli {
 namespace {
 
 int send(const std::vector<std::string>& operands, Settings& options) {
+  read_secrets(options);
   const auto [sent, had, unreadable] =
       send_stills(operands[0], operands[1], options, [](const std::string& flaw) { log(Level::warning, flaw); });
   say(fmt::format("{} stills were taken, {} were there already, and {} could not be read", sent, had, unreadable));

@@ -18,6 +18,8 @@ int track(const std::vector<std::string>& operands, Settings& options) {
   if (!has_probabilities && !options.has("threshold")) {
     throw ConfigError("{} has scores outside 0 to 1; give the --threshold above which a box is sure", operands[0]);
   }
+  if (!rows.empty() && std::ranges::max(rows, {}, &accuracy::MotRow::score).score < threshold)
+    say("no score reaches the --threshold, so no track starts");
   Tracker tracker{Seconds(options.number("max_age"))};
   std::optional<Box> seen;  // the frame, as far as the boxes so far show it
   std::vector<Detection> detections;

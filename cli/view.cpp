@@ -9,9 +9,7 @@ namespace fovea::cli {
 namespace {
 
 int view(const std::vector<std::string>& operands, Settings& options) {
-  for (const auto& [key, variable] : {std::pair{"token", "FOVEA_TOKEN"}, {"secret_key", "FOVEA_SECRET_KEY"}}) {
-    if (!options.has(key) && !environment(variable).empty()) options.set(key, environment(variable), variable);
-  }
+  read_secrets(options);
   bool stopped = false;
   const auto stop = [&] { stopped = true; };
   const std::array triggers{Trigger::on_signal(SIGINT, nullptr, stop), Trigger::on_signal(SIGTERM, nullptr, stop)};

@@ -27,17 +27,26 @@ SendOutcome send_stills(const fs::path& folder, const std::string& endpoint, con
     socket.send(wire::encode(wire::Still{stills.frames(), name, std::move(data)}));
     const auto parts = socket.receive(Seconds(settings.number("timeout")));
     if (parts.empty())
-      throw Error("{} gave no answer in {}; sending again goes on where it stopped", endpoint,
-                  settings.text("timeout"));
+      throw Error("{} gave no answer in {}; {}", endpoint, settings.text("timeout"),
+                  name.empty() ? "nothing listens there, it has finished, or the keys differ"
+                               : "sending again goes on where it stopped");
     auto receipt = wire::decode_receipt(parts[0]);
     if (!receipt.refusal.empty()) throw Error("{} refuses: {}", endpoint, receipt.refusal);
     return receipt;
   };
-  const auto names = ask("", "").names;
-  const std::set<std::string> had(names.begin(), names.end());
+  const auto before = ask("", "");
+  const std::set<std::string> had(before.names.begin(), before.names.end());
+  const auto is_had = [&](const Playlist::Entry& still) { return had.contains(as_utf8(still.name)); };
+  if (std::ranges::count_if(stills.entries(), is_had) != std::ssize(had))
+    throw Error("{} is in the middle of another folder's stills", endpoint);
   SendOutcome outcome;
+  for (const auto& flaw : split(before.flaw, "\n")) {
+    flawed(flaw);
+    ++outcome.unreadable;
+    --outcome.had;
+  }
   for (const auto& still : stills.entries()) {
-    if (had.contains(as_utf8(still.name))) {
+    if (is_had(still)) {
       ++outcome.had;
       continue;
     }

@@ -156,6 +156,7 @@ class Viewer::Relay {
   void tick() {
     std::erase_if(pages_, std::not_fn(&Page::is_open));
     std::int64_t malformed = 0;
+    std::string silent;
     for (Machine& machine : machines_) {
       for (const size_t kind : {wire::result_kind, wire::picture_kind}) {
         if (pages_.empty()) machine.subscriber.unsubscribe(wire::topic(kind));
@@ -164,8 +165,9 @@ class Viewer::Relay {
       if (machine.subscriber.renew_if_silent()) watch(machine);
       drain(machine);
       malformed += machine.subscriber.malformed();
+      if (machine.subscriber.is_silent()) silent += (silent.empty() ? "" : ", ") + machine.subscriber.endpoint();
     }
-    send(fmt::format(R"({{"type":"beat","malformed":{}}})", malformed), "");
+    send(fmt::format(R"({{"type":"beat","malformed":{},"silent":{}}})", malformed, json_string(silent)), "");
   }
 
   // A flood is left for the next tick, so that pages are still served.

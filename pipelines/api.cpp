@@ -50,6 +50,7 @@ Json describe(const Deployment::Source& source, const SourceReport& report) {
           {"lost_packets", report.counts.lost_packets},
           {"reconnects", report.counts.reconnects},
           {"time_jumps", report.counts.jumps},
+          {"recording_up", report.counts.records ? Json(*report.counts.records) : Json()},
           {"settings", settings},
           {"stages", stages},
           {"outputs", outputs}};

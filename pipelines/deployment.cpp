@@ -100,11 +100,23 @@ Deployment::Stages Deployment::stages_of(const Source& source) const {
   const Settings& keys = source.settings;
   const bool counts = keys.has("lines") || keys.has("zones");
   auto tracker = std::ranges::find_if(all, &Stage::tracks);
-  if (counts && tracker == all.end()) tracker = all.insert(tracker, own_stage("track", keys, {}));
+  const auto wants_tracks = [&](const Stage& stage) {
+    const auto has = [&](const char* key) { return stage.settings.has(key) || models.at(stage.name).has(key); };
+    return stage.kind == Stage::Kind::infer && models.contains(stage.name) && has("objects") &&
+           (has("every") || has("once"));
+  };
+  if (counts && tracker == all.end())
+    tracker = all.insert(std::ranges::find_if(all, wants_tracks), own_stage("track", keys, {}));
   if (keys.has("ignore")) all.insert(tracker, own_stage("zones", keys, {"ignore", "anchor"}));
   if (counts) all.push_back(own_stage("zones", keys, {"lines", "zones", "anchor", "dwell"}));
   if (keys.has("blur"))
     all.emplace_back(own_stage("overlay", keys, {"blur"})).settings.set("draw", "false", keys.origin("blur"));
+  // A site's blurring holds for a source with stages of its own too.
+  for (const Stage& stage : stages) {
+    if (!source.stages || !stage.settings.has("blur")) continue;
+    all.emplace_back(own_stage("overlay", stage.settings, {"blur"}))
+        .settings.set("draw", "false", stage.settings.origin("blur"));
+  }
   return all;
 }
 

@@ -57,9 +57,9 @@ struct Deployment {
   std::vector<Output> outputs;
   std::optional<Settings> api;
   std::optional<Settings> view;
-  fs::path folder;                                     // that paths are relative to
-  Mistakes mistakes;                                   // in its file; the parts that have them are left out
-  std::vector<std::shared_ptr<const void>> galleries;  // that its check has embedded, kept for its streams
+  fs::path folder;                                               // that paths are relative to
+  Mistakes mistakes;                                             // in its file; the parts that have them are left out
+  std::map<std::string, std::shared_ptr<const void>> galleries;  // by model, as its check has embedded them
 
   // With those that the source's own keys stand for: areas to ignore, a tracker for lines and zones, those, and
   // blurring.

@@ -91,6 +91,9 @@ std::string pipeline_signature(const Deployment& deployment, const Deployment::S
   YAML::Node parts;
   parts.push_back(writer.section(source.settings));
   for (const auto& stage : deployment.stages_of(source)) {
+    // A gallery whose files have changed is another object.
+    if (deployment.galleries.contains(stage.name))
+      parts.push_back(fmt::format("{}", deployment.galleries.at(stage.name).get()));
     parts.push_back(stage.kind == Stage::Kind::infer ? item(stage.name, writer.section(deployment.settings_of(stage)))
                                                      : writer.stage(stage));
   }

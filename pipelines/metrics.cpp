@@ -21,6 +21,8 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
   for (const SourceReport& source : sources) {
     labels = {{"source", source.name}};
     add("fovea_source_up", "Whether frames are coming", source.state == "up");
+    if (const auto records = source.counts.records)
+      add("fovea_source_recording_up", "Whether packets of `record_uri` are coming", *records);
     add("fovea_source_frames_total", "Frames whose results were written", source.frames);
     add("fovea_source_fps", "Results a second, of late", source.fps);
     add("fovea_source_delay_seconds", "Mean time from a decoded frame to its written result, of late",

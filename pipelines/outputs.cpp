@@ -33,6 +33,42 @@ void check_location(const Deployment::Output& output, std::vector<fs::path>& tak
   taken.push_back(path);
 }
 
+// `keep` deletes by name, so no input and no other output may have such names.
+void check_shelf(const Deployment::Output& output, std::vector<fs::path>& taken) {
+  const auto& [kind, settings] = output;
+  const fs::path pattern =
+      kind == "video" ? Recorder::path_for(settings, "{stream}") : fs::path(settings.text("location")) / "{stream}.jpg";
+  for (const auto& other : taken) {
+    if (same_file(pattern, other))
+      throw ConfigError("{}: {} is also a source, a model or another output", settings.origin("location"),
+                        pattern.string());
+    if (settings.number("keep") > 0 && Shelf::may_adopt(pattern, other))
+      throw ConfigError("{}: `keep` could delete the source {}", settings.origin("keep"), other.string());
+  }
+  check_location(output, taken);
+  taken.push_back(pattern);
+}
+
+// An output that waits for events which no stage gives would stay silent.
+void check_events(const Deployment& deployment, const Settings& settings) {
+  if (deployment.api || settings.find_key("events") == nullptr) return;
+  const auto any_stage = [&](const auto& is_it) {
+    return std::ranges::any_of(deployment.sources, [&](const auto& source) {
+      return std::ranges::any_of(deployment.stages_of(source), is_it);
+    });
+  };
+  for (const auto& kind : settings.list("events")) {
+    const std::string need =
+        kind == "cross" ? "lines" : (kind == "enter" || kind == "leave" || kind == "dwell" ? "zones" : "track");
+    const auto gives = [&](const Deployment::Stage& stage) {
+      return stage.kind > Deployment::Stage::Kind::own || (need == "track" ? stage.tracks() : stage.settings.has(need));
+    };
+    if (need == "track" && !kind.starts_with("track_")) continue;
+    if (!deployment.mistakes.any() && !any_stage(gives))
+      throw ConfigError("{}: events: '{}' needs `{}`, which no source has", settings.origin("events"), kind, need);
+  }
+}
+
 void check_output(const Deployment::Output& output, std::vector<fs::path>& taken) {
   const auto& [kind, settings] = output;
   if (kind == "video") Recorder::check(settings);
@@ -52,7 +88,7 @@ void check_output(const Deployment::Output& output, std::vector<fs::path>& taken
       throw ConfigError("{}: another output has that endpoint", settings.origin("endpoint"));
     taken.push_back(endpoint);
   } else {
-    check_location(output, taken);
+    (kind == "video" || kind == "jpeg" ? check_shelf : check_location)(output, taken);
   }
 }
 
@@ -60,7 +96,10 @@ void check_output(const Deployment::Output& output, std::vector<fs::path>& taken
 
 void check_outputs(Deployment& deployment, std::vector<fs::path> taken) {
   for (const auto& output : deployment.outputs) {
-    deployment.mistakes.attempt([&] { check_output(output, taken); });
+    deployment.mistakes.attempt([&] {
+      check_output(output, taken);
+      check_events(deployment, output.settings);
+    });
     if (output.kind == "accuracy" && deployment.sources.size() > 1)
       deployment.mistakes.add(output.settings.origin("location") + ": an accuracy log is of one source");
   }

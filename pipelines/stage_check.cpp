@@ -86,6 +86,8 @@ void check_own_stage(const Deployment::Stage& stage, const Chain& chain) {
   if (stage.name == "overlay") check_names(settings.list("blur"), chain.on_every_frame, " on every frame, to blur it");
 
   if (stage.name != "zones") return;
+  if (settings.has("ignore") && chain.is_tracked)
+    throw ConfigError("{}: `ignore` belongs before the stage `track`, or under a source", settings.origin("ignore"));
   check_names(Zones(settings).classes(), chain.findable, "");
   if ((settings.has("lines") || settings.has("zones")) && !chain.is_tracked) {
     throw ConfigError("{}: lines and zones need an earlier stage `track`",
@@ -106,9 +108,7 @@ void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, c
   if (!settings.flag("once") && settings.number("every") == 0)
     add_findable(model, settings, stage.name, chain.on_every_frame);
   check_placement(settings, *model.scheduler(), ledgers);
-  auto gallery = Gallery::open(settings);
-  if (gallery && std::ranges::count(deployment.galleries, gallery) == 0)
-    deployment.galleries.push_back(std::move(gallery));
+  if (auto gallery = Gallery::open(settings)) deployment.galleries.emplace(stage.name, std::move(gallery));
 }
 
 void check_chain(Deployment& deployment, const Deployment::Stages& stages, const Models& models, Ledgers& ledgers) {
@@ -123,7 +123,8 @@ void check_chain(Deployment& deployment, const Deployment::Stages& stages, const
       if (is_loaded) check_infer_stage(deployment, stage, *models.at(stage.name), chain, ledgers);
     });
     chain.is_known = chain.is_known && is_sound && (stage.kind == Kind::own || is_loaded);
-    chain.is_tracked = chain.is_tracked || stage.tracks() || stage.kind == Kind::mistaken;
+    chain.is_tracked = chain.is_tracked || stage.tracks() ||
+                       (stage.kind == Kind::mistaken && std::ranges::none_of(stages, &Deployment::Stage::tracks));
   }
 }
 
@@ -136,6 +137,11 @@ void check_stages(Deployment& deployment, const Models& models) {
     check_chain(deployment, deployment.stages, models, ledgers);
   for (const auto& source : deployment.sources) {
     const auto stages = deployment.stages_of(source);
+    if (source.settings.has("record_uri") &&
+        std::ranges::any_of(stages, [](const auto& stage) { return stage.settings.has("blur"); })) {
+      deployment.mistakes.add(source.settings.origin("record_uri") +
+                              ": `record_uri` is not decoded, so it does not go with `blur`");
+    }
     if (source.stages || stages.size() != deployment.stages.size()) check_chain(deployment, stages, models, ledgers);
   }
 }

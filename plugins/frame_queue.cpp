@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 #include "framework/support/limits.hpp"
+#include "plugins/burst.hpp"
 
 namespace fovea::gst {
 
@@ -31,7 +32,7 @@ bool FrameQueue::push(Item item) {
 
 std::optional<FrameQueue::Item> FrameQueue::make_room(Item& newest) {
   const std::scoped_lock lock(mutex_);
-  if (!full()) return std::nullopt;
+  if (!full() || is_burst(items_.size() - depth(), items_.front().came)) return std::nullopt;
   const auto oldest =
       std::ranges::find_if(items_, [&](const Item& item) { return item.droppable && item.pass->withdraw(lane_); });
   if (oldest == items_.end()) return std::exchange(newest, {});

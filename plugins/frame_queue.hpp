@@ -21,6 +21,7 @@ class FrameQueue {
     std::shared_ptr<const Pass> pass;
     Ref<GstEvent> event;
     bool droppable = false;  // a live frame that no tracker has seen
+    Clock::time_point came = Clock::now();
   };
 
   // It starts out flushing. Destroying it waits for jobs that are running.

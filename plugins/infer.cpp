@@ -289,7 +289,7 @@ bool Infer::start_sending() {
 }
 
 void Infer::start_flush() {
-  for (const auto& [frame, pass, event, droppable] : queue_->start_flush()) {
+  for (const auto& [frame, pass, event, droppable, came] : queue_->start_flush()) {
     // Upstream will not repeat the caps and tags that were waiting here.
     const bool outlasts_flush = event && has_flag(event.get(), GST_EVENT_TYPE_STICKY) &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&

@@ -5,6 +5,7 @@
 #include "framework/image/still.hpp"
 #include "framework/result/event_filter.hpp"
 #include "framework/support/shelf.hpp"
+#include "framework/tracking/best_view.hpp"
 #include "plugins/base/result_sink.hpp"
 #include "plugins/elements.hpp"
 
@@ -98,7 +99,9 @@ class JpegSink final : public ResultSink {
   void save_records(FrameResult& result) {
     for (const Event& event : result.events) {
       if (!event.record || event.record->picture.empty() ||
-          !(crops_.empty() || Object{.label = event.label}.is_among(crops_)))
+          !(crops_.empty() ||
+            Object{.label = event.label, .model = event.record->best_view ? event.record->best_view->object.model : ""}
+                .is_among(crops_)))
         continue;
       const FrameResult when{.frame = event.record->picture_frame, .utc = result.utc};
       defer([album = album_, when, suffix = suffix_of(event.label, event.track),

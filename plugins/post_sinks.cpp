@@ -1,6 +1,6 @@
-// foveamqttsink and foveawebhooksink send events, and the counts of lines and zones, as JSON. They never wait for the
-// receiver: messages are kept in a bounded queue, in memory, while it is away. At the end of the stream they wait for
-// as long as it takes them, and fail if some are left.
+// foveamqttsink and foveawebhooksink send events, and the counts of lines and zones, as JSON. A live source never waits
+// for the receiver: messages are kept in a bounded queue, in memory, while it is away. At the end of the stream they
+// wait for as long as it takes them, and fail if some are left.
 #include "framework/post/courier.hpp"
 #include "framework/result/event_filter.hpp"
 #include "plugins/base/result_sink.hpp"
@@ -31,11 +31,12 @@ class PostSink final : public ResultSink {
  protected:
   void write(FrameResult result, GstBuffer* /*frame*/) override {
     for (const Event& event : result.events) {
-      if ((*filter_)(event)) count_dropped(courier_->post({result.stream, event.kind, json_event(result, event)}));
+      if ((*filter_)(event))
+        count_dropped(courier_->post({result.stream, event.kind, json_event(result, event)}, !is_live()));
     }
     if (sends_counts_ && !result.counters.empty() && result.counters != counters_) {
       counters_ = result.counters;
-      count_dropped(courier_->post({result.stream, "counts", json_counts(result)}));
+      count_dropped(courier_->post({result.stream, "counts", json_counts(result)}, !is_live()));
     }
     if (const auto news = courier_->take_news(); !news.empty()) warn(news);
   }
@@ -43,12 +44,13 @@ class PostSink final : public ResultSink {
   void finish() override {
     // A camera's stream also ends at a reload, which the queue outlasts.
     try {
-      courier_->flush();
+      count_dropped(courier_->flush());
     } catch (const Error& error) {
       if (!is_live()) throw;
       warn(error.what());
     }
     if (const auto news = courier_->take_news(); !news.empty()) warn(news);
+    if (!is_live() && status().dropped > 0) throw Error("some messages were not delivered");
   }
 
  private:

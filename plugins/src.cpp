@@ -53,7 +53,9 @@ class Src final : public Element {
     paces_ = !feedback_ && !live && chosen.flag("pace");
     const auto name = chosen.has("stream") ? chosen.text("stream") : (path_.empty() ? "camera" : stream_name(path_));
     stream_ = VideoStream(pad_, name);
-    status_.change([](SourceStatus& status) { status = {}; });
+    status_.change([&](SourceStatus& status) {
+      status = {.records = chosen.has("record_uri") ? std::optional(false) : std::nullopt};
+    });
     is_camera_ = live;
     pixel_aspect_ = chosen.has("pixel_aspect") ? chosen.number("pixel_aspect") : 0;
     failed_ = false;
@@ -156,17 +158,25 @@ class Src final : public Element {
     if (second_) {
       if (packets == nullptr) packets = &add_meta(frame, PacketMeta{});
       packets->recorded = second_->now();
-      if (auto news = second_->take_news()) result.events.push_back(std::move(*news));
+      if (const auto news = second_->take_news()) {
+        status_.change([&](SourceStatus& status) { status.records = news->kind == "recording_up"; });
+        result.events.push_back(*news);
+      }
     }
-    if (packets != nullptr) packets->pixels = gst_buffer_peek_memory(frame, 0);
+    if (packets == nullptr) return;
+    packets->pixels.reset(gst_buffer_new(), Unref());
+    gst_buffer_append_memory(packets->pixels.get(), gst_buffer_get_memory(frame, 0));
   }
 
-  // A pause lasts a second at most, so that stopping is never far off. What is late is not made up for.
+  // What is late is not made up for. It sleeps in slices, so that stopping is never far off.
   void pace(FrameResult& result) {
     const auto time = std::chrono::duration_cast<Clock::duration>(result.time);
     paced_from_ = std::clamp<Clock::time_point>(paced_from_, result.arrived - time,
-                                                result.arrived - time + std::chrono::seconds(1));
-    std::this_thread::sleep_until(paced_from_ + time);
+                                                result.arrived - time + std::chrono::minutes(1));
+    while (Clock::now() < paced_from_ + time && !GST_PAD_IS_FLUSHING(pad_) &&
+           GST_STATE_TARGET(self()) >= GST_STATE_PAUSED) {
+      std::this_thread::sleep_until(std::min(paced_from_ + time, Clock::now() + std::chrono::milliseconds(200)));
+    }
     result.arrived = Clock::now();
     result.utc = std::chrono::system_clock::now();
   }

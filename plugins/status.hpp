@@ -5,6 +5,7 @@
 #include <string>
 
 #include <mutex>
+#include <optional>
 #include "framework/support/system.hpp"
 
 namespace fovea::gst {
@@ -17,7 +18,8 @@ struct SourceStatus {
   std::int64_t reconnects = 0;  // times that it came back
   std::int64_t dropped = 0;     // decoded frames that nothing took in time
   std::int64_t lost_packets = 0;
-  std::int64_t jumps = 0;  // of its timestamps
+  std::int64_t jumps = 0;       // of its timestamps
+  std::optional<bool> records;  // whether its second stream is up, if it has one
 };
 
 struct StageStatus {

@@ -61,7 +61,10 @@ class VideoSink final : public ResultSink {
   void open(const std::string& name, GstBuffer* frame) {
     const FrameGeometry geometry = stream().geometry();
     const PacketMeta* packets = own_packets(frame);
-    const bool encodes = packets == nullptr || settings_.flag("draw") || settings_.has("height") ||
+    // A file that starts between keyframes has packets that its edit list hides.
+    const bool is_trimmed =
+        !is_live() && packets != nullptr && packets->decoded.packet && !packets->decoded.packet->key;
+    const bool encodes = packets == nullptr || is_trimmed || settings_.flag("draw") || settings_.has("height") ||
                          geometry.orientation != Orientation();
     const bool is_other_stream = !encodes && packets->recorded.ring != packets->decoded.ring;
     recorder_ =

@@ -77,6 +77,7 @@ class ZmqSink final : public ResultSink {
     const PacketMeta* packets = may_pass_on_ ? own_packets(frame) : nullptr;
     const GstVideoFormat format = stream().info().finfo->format;
     const bool suits = packets != nullptr && packets->decoded.packet && packets->decoded.packet->codec == Codec::h264 &&
+                       !packets->decoded.packet->has_open_groups &&
                        (format == GST_VIDEO_FORMAT_I420 || format == GST_VIDEO_FORMAT_NV12) &&
                        stream().geometry().orientation == Orientation();
     return suits ? &packets->decoded : nullptr;

@@ -47,9 +47,9 @@ class ZmqSrc final : public ListeningSrc {
     } catch (const Error&) {
       ++damaged_;
     }
-    subscriber_->renew_if_silent();
-    if (const auto count = static_cast<std::uint64_t>(subscriber_->malformed() + damaged_);
-        count >= std::max<std::uint64_t>(2 * warned_, 1)) {
+    if (const bool was_silent = subscriber_->is_silent(); subscriber_->renew_if_silent() && !was_silent)
+      warn(subscriber_->endpoint() + " is silent: nothing publishes there, or the keys differ");
+    if (const auto count = subscriber_->malformed() + damaged_; count >= std::max<std::int64_t>(2 * warned_, 1)) {
       warned_ = count;
       warn(fmt::format("{} messages were dropped: {}", count,
                        damaged_ > 0 ? "a picture is damaged" : subscriber_->last_flaw()));
@@ -75,7 +75,11 @@ class ZmqSrc final : public ListeningSrc {
 
   void take(wire::Message message) {
     if (name_.empty()) choose(message.stream);
-    if (message.stream != name_) return;
+    if (message.stream != name_) {
+      if (feed_.origin.empty() && message.sequence > 2 && !std::exchange(has_named_another_, true))
+        warn(fmt::format("waiting for the stream '{}'; there is '{}'", name_, message.stream));
+      return;
+    }
     if (message.origin != feed_.origin) feed_ = {message.origin};
     if (auto* result = std::get_if<wire::Result>(&message.body)) {
       feed_.results.push_back(std::move(*result));
@@ -127,7 +131,7 @@ class ZmqSrc final : public ListeningSrc {
     const Size from = std::exchange(result.size, image.geometry.stored);
     result.move(Affine::scale(1.0 * info.width / from.width, 1.0 * info.height / from.height),
                 {0, 0, info.width, info.height});
-    Findings found = std::exchange<Findings>(result, {});
+    auto found = std::exchange<Findings>(result, {});
     publish(frame, add_meta(frame, ResultMeta{std::move(result)}), std::move(found));
     return GST_FLOW_OK;
   }
@@ -136,9 +140,10 @@ class ZmqSrc final : public ListeningSrc {
   std::string name_;
   bool ends_ = false;
   bool has_ended_ = false;
+  bool has_named_another_ = false;
   Feed feed_;
   std::int64_t damaged_ = 0;
-  std::uint64_t warned_ = 0;
+  std::int64_t warned_ = 0;
 };
 
 }  // namespace

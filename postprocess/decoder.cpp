@@ -165,17 +165,22 @@ Findings Decoder::decode(const Job& job, Size frame) const {
   }
   const Target& target = job.target();
   Filter filter = filter_;
-  if (keeps_weak_ && family.finds() == FindingKind::objects && target.kind != Target::Kind::object)
+  const bool keeps_weak = keeps_weak_ && family.finds() == FindingKind::objects;
+  if (keeps_weak) {
     filter.threshold = std::min(filter.threshold, weakest_score);
+    filter.max_objects = std::max(filter.max_objects, Filter().max_objects);
+  }
   Findings found = family.decode(job.outputs(), recipe_, filter);
   keep_sound(found, family);
   const Box whole = Box::of(target.source ? target.source->geometry().stored : frame);
   found.move(target.view.to_frame,
              (target.kind == Target::Kind::frame ? whole : whole.intersection(target.box)).pixels());
   name(found);
-  if (filter.threshold < filter_.threshold) {
-    const auto weak = std::ranges::stable_partition(
+  if (keeps_weak) {
+    const auto rest = std::ranges::stable_partition(
         found.objects, [&](const Object& object) { return object.score >= filter_.threshold; });
+    const auto kept = std::min(rest.begin() - found.objects.begin(), static_cast<std::ptrdiff_t>(filter_.max_objects));
+    const std::ranges::subrange weak(found.objects.begin() + kept, found.objects.end());
     std::ranges::move(weak, std::back_inserter(found.weak));
     found.objects.erase(weak.begin(), weak.end());
   }

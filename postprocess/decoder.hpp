@@ -25,7 +25,7 @@ class Decoder {
   // Throws ConfigError if `classes` names one that the model does not have.
   Decoder(const Model& model, const Settings& settings, const Settings* changes = nullptr);
 
-  // From then on, findings in a frame also have the `weak` boxes that a tracker can use.
+  // From then on, findings also have the `weak` boxes that a tracker can use.
   void keep_weak() { keeps_weak_ = true; }
 
   // In pixels of the stored frame, and finite. Throws if a job failed, or if the scores show that the model is

@@ -15,9 +15,14 @@ const cameras = new Map();
 const classes = new Map();
 let chosen = null;
 let connected = false;
-let malformed = 0;
+let beat = { malformed: 0, silent: "" };
 
 const wanted = ({ label, score = 1 }) => classes.get(label) !== false && 100 * score >= $("#score").valueAsNumber;
+
+function applyFilters() {
+  filterEvents(wanted);
+  for (const camera of cameras.values()) camera.paint();
+}
 
 function addClass(label) {
   if (classes.has(label) || classes.size >= MOST_CLASSES) return;
@@ -25,9 +30,8 @@ function addClass(label) {
   const set = (shown) => {
     classes.set(label, shown);
     button.setAttribute("aria-pressed", shown);
-    filterEvents(wanted);
   };
-  button.onclick = () => set(!classes.get(label));
+  button.onclick = () => (set(!classes.get(label)), applyFilters());
   set(true);
   $("#classes").append(button);
 }
@@ -80,7 +84,8 @@ function refresh() {
     arrange();
   }
   const live = [...cameras.values()].filter((camera) => camera.refresh() === "up").length;
-  const flaws = malformed > 0 ? ` · ${malformed} malformed messages dropped` : "";
+  const malformed = beat.malformed > 0 ? ` · ${beat.malformed} malformed messages dropped` : "";
+  const flaws = malformed + (beat.silent && ` · nothing from ${beat.silent}: it is away, or the keys differ`);
   const count = `${live} of ${cameras.size} camera${cameras.size === 1 ? "" : "s"} live${flaws}`;
   $("#summary").textContent = connected ? count : "Reconnecting";
   document.body.classList.toggle("offline", !connected);
@@ -88,7 +93,7 @@ function refresh() {
 
 $("#score").oninput = ({ target }) => {
   $("#filters output").textContent = target.valueAsNumber > 0 ? `${target.value}%` : "any";
-  filterEvents(wanted);
+  applyFilters();
 };
 $("#back").onclick = () => enlarge(null);
 $("#draw-line").onclick = () => startSketch(chosen, false);
@@ -99,7 +104,7 @@ setInterval(refresh, 500);
 
 follow({
   onMessage(header, body) {
-    if (header.type === "beat") return void ({ malformed } = header);
+    if (header.type === "beat") return void (beat = header);
     const key = JSON.stringify([header.machine, header.stream]);
     (cameras.get(key) ?? addCamera(key, header)).take(header, body);
   },

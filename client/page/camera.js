@@ -6,6 +6,7 @@ import { Player } from "./player.js";
 const MOST_RESULTS = 300;
 const TRAIL_SECONDS = 2;
 const SILENCE_MS = 4000;
+const LATEST_EVENT_MS = 2000; // after that, events are listed without a picture
 const NOTICES = { connecting: "Connecting", down: "The camera is down", ended: "The stream has ended", silent: "No signal" };
 
 export class Camera {
@@ -20,6 +21,7 @@ export class Camera {
   #heard = 0;
   #status = { state: "connecting" };
   #isDecoding = false;
+  #shown = null; // picture, result and aspect
   #hooks;
   /** A line or zone that is being drawn: `{points, isZone}`. */
   sketch = null;
@@ -36,7 +38,7 @@ export class Camera {
     this.name = machine ? `${stream} · ${machine.replace("tcp://", "")}` : stream;
     this.#hooks = hooks;
     this.element.querySelector(".name").textContent = this.name;
-    new ResizeObserver(([{ contentRect }]) => (this.size = contentRect)).observe(this.#canvas);
+    new ResizeObserver(([{ contentRect }]) => ((this.size = contentRect), this.paint())).observe(this.#canvas);
   }
 
   /** Forgets all that is under way. */
@@ -48,21 +50,28 @@ export class Camera {
 
   /** @param {Uint8Array} body */
   take(header, body) {
-    if (header.origin !== this.#origin) this.reset();
+    if (header.origin !== this.#origin) {
+      this.reset();
+      this.#status = { state: "up", fps: 0, delay: 0, dropped: 0 };
+    }
     this.#origin = header.origin;
     this.#heard = performance.now();
     if (header.type === "status") this.#status = header;
+    if (header.type === "status" && header.state !== "up") this.#settle(Infinity);
     if (header.type === "video") this.#player.push(header, body);
     if (header.type === "jpeg") this.#decodeJpeg(header.number, body);
     if (header.type !== "result") return;
     const result = JSON.parse(new TextDecoder().decode(body));
     if (header.packet < 0) return this.#hooks.onResult(this, result, null);
-    this.#results.set(header.packet, result);
+    this.#results.set(header.packet, Object.assign(result, { came: performance.now() }));
     if (this.#results.size > MOST_RESULTS) this.#settle(this.#results.values().next().value.frame + 1);
   }
 
   /** Brings the caption up to date, and returns the state. */
   refresh() {
+    for (const result of this.#results.values()) {
+      if (performance.now() - result.came > LATEST_EVENT_MS) this.#report(result, null);
+    }
     const { reason, fps, delay, dropped } = this.#status;
     const isSilent = performance.now() - this.#heard > SILENCE_MS && this.#status.state !== "ended";
     const state = (this.element.dataset.state = isSilent ? "silent" : this.#status.state);
@@ -97,7 +106,6 @@ export class Camera {
     const picture = await createImageBitmap(new Blob([bytes])).catch(() => null);
     this.#isDecoding = false;
     if (picture) this.#show(picture, number, picture.width / picture.height);
-    picture?.close();
   }
 
   // Results before this frame will never be shown, but their events count.
@@ -106,8 +114,13 @@ export class Camera {
       if (result.frame >= frame) break;
       this.#results.delete(number);
       this.#follow(result);
-      this.#hooks.onResult(this, result, picture);
+      this.#report(result, picture);
     }
+  }
+
+  #report(result, picture) {
+    if (!result.isReported) this.#hooks.onResult(this, result, picture);
+    result.isReported = true;
   }
 
   #follow({ objects, time, width, height }) {
@@ -122,8 +135,17 @@ export class Camera {
 
   #show(picture, number, aspect) {
     const result = this.#results.get(number);
-    if (!result) return;
+    if (!result) return picture.close?.();
     this.#settle(result.frame + 1, picture);
+    this.#shown?.picture.close?.();
+    this.#shown = { picture, result, aspect };
+    this.paint();
+  }
+
+  /** Draws the latest picture with its result. */
+  paint() {
+    if (!this.#shown) return;
+    const { picture, result, aspect } = this.#shown;
     const canvas = this.#canvas;
     const [width, height] = [this.size?.width, this.size?.height].map((side) => Math.round(side * devicePixelRatio));
     if (!(width > 0 && height > 0)) return;

@@ -24,10 +24,11 @@ export class Player {
   #decoded = START;
   #step = TICKS / 25;
   #lastTime = 0;
+  #gaps = 0; // that the step is known from
   /** Why it cannot play; empty if it can. */
   trouble = "";
 
-  /** @param {(picture: CanvasImageSource, number: number, aspect: number) => void} onPicture */
+  /** @param {(picture: CanvasImageSource, number: number | undefined, aspect: number) => void} onPicture closes it */
   constructor(onPicture) {
     this.#onPicture = onPicture;
     this.#video.onerror = () => this.reset();
@@ -74,6 +75,7 @@ export class Player {
     this.#header = wanted;
     this.#waiting = [wanted.bytes];
     this.#keys = [];
+    this.#gaps = 0;
     this.#latest = this.#decoded = START;
     const source = new Source();
     source.onsourceopen = () => {
@@ -91,7 +93,8 @@ export class Player {
     const ticks = Math.round(time * TICKS);
     const gap = Math.abs(ticks - this.#lastTime);
     this.#lastTime = ticks;
-    if (follows && gap > 0) this.#step += (Math.min(gap, 2 * this.#step) - this.#step) * (gap < this.#step ? 0.5 : 0.05);
+    if (follows && gap > 0 && this.#gaps++ < 8) this.#step = this.#gaps === 1 ? gap : Math.min(gap, this.#step);
+    else if (follows && gap > 0) this.#step += (Math.min(gap, 2 * this.#step) - this.#step) * (gap < this.#step ? 0.5 : 0.05);
     const step = Math.max(90, Math.round(this.#step));
     const lead = ticks + this.#offset - this.#latest;
     if (key && (!follows || lead <= 0 || lead > 8 * step)) this.#offset = this.#latest + step - ticks;
@@ -143,10 +146,6 @@ export class Player {
     const frame = window.VideoFrame ? new VideoFrame(this.#video) : null;
     const ticks = Math.round((frame ? frame.timestamp / 1e6 : mediaTime) * TICKS);
     const number = this.#numbers.get(ticks) ?? this.#numbers.get(ticks - 1) ?? this.#numbers.get(ticks + 1);
-    try {
-      if (number !== undefined) this.#onPicture(frame ?? this.#video, number, this.#video.videoWidth / this.#video.videoHeight);
-    } finally {
-      frame?.close();
-    }
+    this.#onPicture(frame ?? this.#video, number, this.#video.videoWidth / this.#video.videoHeight);
   }
 }

@@ -14,6 +14,7 @@ export function startSketch(chosen, isZone) {
 
 export function stopSketch() {
   if (camera) camera.sketch = null;
+  camera?.paint();
   camera = null;
   hint.textContent = "";
   finish.hidden = true;
@@ -26,6 +27,7 @@ export function addPoint(event) {
   const { points, isZone } = camera.sketch;
   const point = camera.locate(event);
   if (String(point) !== String(points.at(-1))) points.push(point);
+  camera.paint();
   finish.hidden = !isZone || points.length < 3;
   if (!isZone && points.length === 2) showYaml();
 }

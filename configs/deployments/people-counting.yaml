@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../deployment.schema.json
-# Counts who crosses a line and who stays in an area: SOURCE=hall.mp4 OUT=$PWD fovea run people-counting.yaml --view
+# Counts who crosses a line and who stays in an area: SOURCE=$PWD/hall.mp4 OUT=$PWD fovea run people-counting.yaml --view
 version: 1
 models:
   people: {file: yolox-nano, classes: [person]}

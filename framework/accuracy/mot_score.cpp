@@ -22,8 +22,8 @@ constexpr std::array distractors{2.0, 7.0, 8.0, 12.0};
 using Rows = std::vector<const MotRow*>;
 using IdPair = std::pair<int, int>;
 
-std::vector<Candidate> overlaps(const Rows& truths, const Rows& found) {
-  std::vector<Candidate> all;
+std::vector<Pairing> overlaps(const Rows& truths, const Rows& found) {
+  std::vector<Pairing> all;
   for (int row = 0; row < std::ssize(truths); ++row) {
     for (int column = 0; column < std::ssize(found); ++column) {
       if (const double value = box_overlap(found[column]->box, truths[row]->box); value > 0)
@@ -35,13 +35,13 @@ std::vector<Candidate> overlaps(const Rows& truths, const Rows& found) {
 
 // Those of `pairs` that make the best matching, when each is worth `worth`.
 template <typename Worth>
-std::vector<Candidate> matches(std::vector<Candidate> pairs, size_t rows, size_t columns, const Worth& worth) {
-  std::vector<Candidate> weighed;
-  for (const Candidate& pair : pairs) {
+std::vector<Pairing> matches(std::vector<Pairing> pairs, size_t rows, size_t columns, const Worth& worth) {
+  std::vector<Pairing> weighed;
+  for (const Pairing& pair : pairs) {
     if (const double gain = worth(pair); gain > 0) weighed.push_back({pair.row, pair.column, gain});
   }
   const auto best = best_matching(static_cast<int>(rows), static_cast<int>(columns), weighed);
-  std::erase_if(pairs, [&](const Candidate& pair) { return best[pair.row] != pair.column; });
+  std::erase_if(pairs, [&](const Pairing& pair) { return best[pair.row] != pair.column; });
   return pairs;
 }
 
@@ -66,9 +66,9 @@ struct Ids {
 struct Frame {
   std::vector<int> truths;
   std::vector<int> found;
-  std::vector<Candidate> pairs;
+  std::vector<Pairing> pairs;
 
-  [[nodiscard]] IdPair ids(const Candidate& pair) const { return {truths[pair.row], found[pair.column]}; }
+  [[nodiscard]] IdPair ids(const Pairing& pair) const { return {truths[pair.row], found[pair.column]}; }
 };
 
 struct Sequence {
@@ -77,9 +77,8 @@ struct Sequence {
   std::vector<Frame> frames;
 
   void add(Rows true_rows, Rows found_rows) {
-    const auto if_half = [](const Candidate& pair) { return pair.gain >= half ? pair.gain : 0; };
-    for (const Candidate& pair :
-         matches(overlaps(true_rows, found_rows), true_rows.size(), found_rows.size(), if_half)) {
+    const auto if_half = [](const Pairing& pair) { return pair.gain >= half ? pair.gain : 0; };
+    for (const Pairing& pair : matches(overlaps(true_rows, found_rows), true_rows.size(), found_rows.size(), if_half)) {
       if (std::ranges::count(distractors, true_rows[pair.row]->kind) > 0) found_rows[pair.column] = nullptr;
     }
     std::erase(found_rows, nullptr);
@@ -104,15 +103,15 @@ void add_hota(const Sequence& sequence, TrackScore& score) {
       by_row[row] += value;
       by_column[column] += value;
     }
-    for (const Candidate& pair : frame.pairs)
+    for (const Pairing& pair : frame.pairs)
       shared[frame.ids(pair)] += pair.gain / (by_row[pair.row] + by_column[pair.column] - pair.gain);
   }
   std::map<IdPair, std::array<double, TrackScore::steps>> matched;
   for (const Frame& frame : sequence.frames) {
-    const auto worth = [&](const Candidate& pair) {
+    const auto worth = [&](const Pairing& pair) {
       return pair.gain * sequence.alignment(frame.ids(pair), shared.at(frame.ids(pair)));
     };
-    for (const Candidate& pair : matches(frame.pairs, frame.truths.size(), frame.found.size(), worth)) {
+    for (const Pairing& pair : matches(frame.pairs, frame.truths.size(), frame.found.size(), worth)) {
       auto& counts = matched[frame.ids(pair)];
       for (size_t step = 0;
            step < TrackScore::steps && pair.gain >= 0.05 + (0.05 * static_cast<double>(step)) - epsilon; ++step) {
@@ -137,12 +136,12 @@ void add_clear(const Sequence& sequence, TrackScore& score) {
   std::vector<History> objects(sequence.truths.lengths.size());
   for (int now = 0; const Frame& frame : sequence.frames) {
     if (frame.truths.empty() || frame.found.empty()) continue;
-    const auto worth = [&](const Candidate& pair) {
+    const auto worth = [&](const Pairing& pair) {
       const auto [truth, found] = frame.ids(pair);
       const bool goes_on = objects[truth].partner == found && objects[truth].matched_on == now - 1;
       return pair.gain >= half ? pair.gain + (goes_on ? 1000 : 0) : 0;
     };
-    for (const Candidate& pair : matches(frame.pairs, frame.truths.size(), frame.found.size(), worth)) {
+    for (const Pairing& pair : matches(frame.pairs, frame.truths.size(), frame.found.size(), worth)) {
       const auto [truth, found] = frame.ids(pair);
       History& object = objects[truth];
       if (object.partner != unmatched && object.partner != found) ++score.switches;
@@ -162,15 +161,15 @@ void add_clear(const Sequence& sequence, TrackScore& score) {
 void add_identity(const Sequence& sequence, TrackScore& score) {
   std::map<IdPair, double> shared;
   for (const Frame& frame : sequence.frames) {
-    for (const Candidate& pair : frame.pairs) {
+    for (const Pairing& pair : frame.pairs) {
       if (pair.gain >= 0.5) ++shared[frame.ids(pair)];
     }
   }
-  std::vector<Candidate> pairs;
+  std::vector<Pairing> pairs;
   pairs.reserve(shared.size());
   for (const auto& [ids, frames] : shared) pairs.push_back({ids.first, ids.second, frames});
-  const auto worth = [](const Candidate& pair) { return pair.gain; };
-  for (const Candidate& pair : matches(pairs, sequence.truths.lengths.size(), sequence.found.lengths.size(), worth))
+  const auto worth = [](const Pairing& pair) { return pair.gain; };
+  for (const Pairing& pair : matches(pairs, sequence.truths.lengths.size(), sequence.found.lengths.size(), worth))
     score.identified += pair.gain;
 }
 

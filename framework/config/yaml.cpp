@@ -54,7 +54,11 @@ std::vector<std::string> read_pairs(const YAML::Node& mapping) {
       }
       const size_t first = words.size();
       flatten(part.second, 0, words, visited);
-      for (auto& word : std::span(words).subspan(first)) std::ranges::replace(word, ' ', '_');
+      for (auto& word : std::span(words).subspan(first)) {
+        if (part.first.Scalar() == "classes" && to_number(word))
+          throw ConfigError("`classes` takes labels here, and not numbers");
+        std::ranges::replace(word, ' ', '_');
+      }
     }
     if (member.first.Scalar().find('=') != std::string::npos) throw ConfigError("a name may not hold =");
     items.push_back(fmt::format("{}={}", member.first.Scalar(), fmt::join(words, " ")));

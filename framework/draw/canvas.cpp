@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace fovea {
 namespace {
@@ -19,7 +20,7 @@ void fill_samples(std::uint8_t* origin, std::ptrdiff_t across, std::ptrdiff_t do
   const int count = span.right - span.left;
   for (int y = span.top; y < span.bottom; ++y) {
     std::uint8_t* at = origin + (y * down) + (span.left * across);
-    if (across == sizeof(Sample) && count > 8) {
+    if (std::cmp_equal(across, sizeof(Sample)) && count > 8) {
       std::fill_n(reinterpret_cast<Sample*>(at), count, value);
     } else {
       for (int x = 0; x < count; ++x) *reinterpret_cast<Sample*>(at + (x * across)) = value;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "framework/draw/lettering.hpp"
 #include "framework/support/text.hpp"
 
@@ -88,7 +89,7 @@ void Painter::draw(Canvas& canvas, FrameResult result) {
 
 void Painter::draw_findings(Canvas& canvas, const Findings& found) {
   for (const ClassMap& map : found.maps) draw_map(canvas, map);
-  for (auto object = found.objects.rbegin(); object != found.objects.rend(); ++object) draw_object(canvas, *object);
+  for (const Object& object : std::views::reverse(found.objects)) draw_object(canvas, object);
 }
 
 void Painter::draw_object(Canvas& canvas, const Object& object) {

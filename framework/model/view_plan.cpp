@@ -191,7 +191,7 @@ void ViewPlan::add_tiles(const Pyramid& pyramid, int level, const Box& area, std
 void ViewPlan::add_objects(const Pyramid& pyramid, const Object& outer, std::vector<Target>& targets) const {
   const auto add = [&](const Object& object) {
     if (object.predicted || !wants(object)) return;
-    Target& added = targets.emplace_back(object_target(pyramid, object, level_));
+    Target& added = targets.emplace_back(object_target(pyramid, object, level_, object.box));
     if (added.skipped.empty() && targets.size() > limits::views_per_frame) added.skipped = "too many objects";
     added.track = outer.track;
     added.weight = view_quality(object, pyramid.geometry().stored);
@@ -200,14 +200,14 @@ void ViewPlan::add_objects(const Pyramid& pyramid, const Object& outer, std::vec
   for_each_object(outer.attached, add);
 }
 
-Target ViewPlan::object_target(const Pyramid& pyramid, const Object& object, int level) const {
+Target ViewPlan::object_target(const Pyramid& pyramid, const Object& object, int level, const Box& in_frame) const {
   const Box& box = object.box;
   const Box grown = Box::centred(box.centre_x(), box.centre_y(), box.width() * (1 + (2 * margin_)),
                                  box.height() * (1 + (2 * margin_)));
   const LevelShape shape = pyramid.shape(level);
   Target found = target(shape, level, upright_to_frame(shape).inverse()(grown), Subject::still);
-  if (std::min(box.width(), box.height()) < min_size_) found.skipped = "too small";
-  if (std::max(box.width(), box.height()) > max_size_) found.skipped = "too large";
+  if (std::min(in_frame.width(), in_frame.height()) < min_size_) found.skipped = "too small";
+  if (std::max(in_frame.width(), in_frame.height()) > max_size_) found.skipped = "too large";
   if (found.skipped.empty() && !places_.empty()) align(pyramid, object, found);
   found.kind = Target::Kind::object;
   found.parent = object.id;

@@ -45,7 +45,9 @@ class ViewPlan {
   // The parts of that, for a caller that chooses among the objects. The first adds an object and those inside it.
   void add_objects(const Pyramid& pyramid, const Object& outer, std::vector<Target>& targets) const;
   [[nodiscard]] bool wants(const Object& object) const { return object.is_among(objects_); }
-  [[nodiscard]] Target object_target(const Pyramid& pyramid, const Object& object, int level) const;
+  // `in_frame` is its box at the frame's scale, which the limits on its size are for.
+  [[nodiscard]] Target object_target(const Pyramid& pyramid, const Object& object, int level,
+                                     const Box& in_frame) const;
 
  private:
   // `region` is in the upright level.

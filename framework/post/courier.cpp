@@ -39,8 +39,12 @@ Courier::~Courier() {
   thread_.join();
 }
 
-std::int64_t Courier::post(Letter letter) {
-  const std::scoped_lock lock(mutex_);
+std::int64_t Courier::post(Letter letter, bool waits) {
+  std::unique_lock lock(mutex_);
+  const auto may_go_on = [&] {
+    return !waits || !trouble_.empty() || letters_.empty() || bytes_ + letter.json.size() <= most_bytes_;
+  };
+  changed_.wait(lock, may_go_on);
   bytes_ += letters_.emplace_back(std::move(letter)).json.size();
   std::int64_t dropped = std::exchange(refused_, 0);
   for (; bytes_ > most_bytes_ && letters_.size() > 1; ++dropped) {
@@ -51,7 +55,7 @@ std::int64_t Courier::post(Letter letter) {
   return dropped;
 }
 
-void Courier::flush() {
+std::int64_t Courier::flush() {
   std::unique_lock lock(mutex_);
   // Other streams may keep posting, so it waits only for what is there now.
   const auto target = delivered_ + static_cast<std::int64_t>(letters_.size() + under_way_);
@@ -62,6 +66,7 @@ void Courier::flush() {
     throw Error("{} messages have not reached {}: {}", letters_.size() + under_way_, route_->name(),
                 trouble_.empty() ? "it does not answer" : trouble_);
   }
+  return std::exchange(refused_, 0);
 }
 
 std::string Courier::take_news() {

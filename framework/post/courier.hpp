@@ -55,9 +55,11 @@ class Courier {
   Courier& operator=(const Courier&) = delete;
 
   // Returns how many were dropped, to make room for it or since the last call because they were refused.
-  std::int64_t post(Letter letter);
+  // If it `waits`, it drops none for as long as the receiver takes letters.
+  std::int64_t post(Letter letter, bool waits);
   // Waits for as long as letters are being delivered. Throws Error if some are left after five seconds without that.
-  void flush();
+  // Returns how many were refused since the last call or post.
+  std::int64_t flush();
   // What has gone wrong or right again since the last call; empty if nothing has.
   std::string take_news();
 

@@ -26,6 +26,8 @@ class Webhook final : public Route {
       throw ConfigError("{}: token: it has a line break", settings.origin("token"));
     headers_.reset(curl_slist_append(curl_slist_append(nullptr, "Content-Type: application/json"), "Expect:"));
     if (!token.empty()) curl_slist_append(headers_.get(), ("Authorization: Bearer " + token).c_str());
+    if (settings.has("ca") && !fs::is_regular_file(settings.text("ca")))
+      throw ConfigError("{}: ca: there is no file {}", settings.origin("ca"), settings.text("ca"));
     CURL* curl = curl_.get();
     curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers_.get());

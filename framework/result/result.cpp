@@ -59,10 +59,6 @@ Counter::Count Counter::total() const {
   return sum;
 }
 
-bool FrameResult::analysed() const {
-  return !objects.empty() || std::ranges::count(skipped, not_due, &Skipped::reason) == 0;
-}
-
 void FrameResult::number(Findings& found) {
   for_each_object(found, [&](Object& object) {
     if (object.id == no_object) object.id = next_id++;

@@ -204,9 +204,6 @@ struct FrameResult : Findings {
   std::string run;  // set by a tracker, and different at each of its starts
   std::vector<Counter> counters;
 
-  // False for a frame that a model let pass.
-  [[nodiscard]] bool analysed() const;
-
   // Gives ids to the objects that have none.
   void number(Findings& found);
   // Adds numbered findings to the frame or to one of its objects. If that is gone, so are they.

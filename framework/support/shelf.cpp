@@ -39,6 +39,15 @@ fs::path create_unused(const fs::path& path) {
   }
 }
 
+bool Shelf::may_adopt(const fs::path& pattern, const fs::path& file) {
+  if (!same_file(fs::absolute(pattern).parent_path(), fs::absolute(file).parent_path())) return false;
+  const auto stem = file.stem().string();
+  for (size_t end = stem.find('-'); end != std::string::npos; end = stem.find('-', end + 1)) {
+    if (is_of(stem.substr(0, end) + pattern.extension().string(), file)) return true;
+  }
+  return false;
+}
+
 Shelf::Shelf(fs::path pattern, std::uintmax_t most_bytes) : pattern_(std::move(pattern)), most_bytes_(most_bytes) {
   if (most_bytes == 0) return;
   std::multimap<fs::file_time_type, fs::path> by_age;
@@ -64,7 +73,8 @@ void Shelf::add(const fs::path& finished) {
 
 void Shelf::make_room(std::uintmax_t bytes) {
   for (; !files_.empty() && bytes_ + bytes > most_bytes_; files_.pop_front()) {
-    fs::remove(files_.front().first);
+    std::error_code stays;  // and must not stop the recording
+    fs::remove(files_.front().first, stays);
     bytes_ -= files_.front().second;
   }
 }

@@ -18,6 +18,9 @@ class Shelf {
   // `pattern` is FOLDER/STEM.ENDING. With `most_bytes` 0, nothing is deleted.
   Shelf(fs::path pattern, std::uintmax_t most_bytes);
 
+  // Whether a shelf with a limit would count the file as its own, for any stream.
+  static bool may_adopt(const fs::path& pattern, const fs::path& file);
+
   // It does not exist yet. `suffix` is empty, or starts with a hyphen.
   [[nodiscard]] fs::path name(std::chrono::system_clock::time_point time, const std::string& suffix = {}) const;
   void add(const fs::path& finished);

@@ -14,9 +14,9 @@ constexpr double infinite = std::numeric_limits<double>::infinity();
 // row takes the cheapest chain of displacements, which ends at a free column or at a row that gives up.
 class Market {
  public:
-  Market(int rows, int columns, std::span<const Candidate> candidates)
+  Market(int rows, int columns, std::span<const Pairing> candidates)
       : candidates_(candidates), starts_(rows + 1), held_(rows, unmatched), profits_(rows), columns_(columns) {
-    for (const Candidate& each : candidates) ++starts_[each.row + 1];
+    for (const Pairing& each : candidates) ++starts_[each.row + 1];
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   }
 
@@ -44,7 +44,7 @@ class Market {
   void explore(int row, double cost, End& end) {
     cost += profits_[row];
     if (cost < end.cost) end = {cost, row, unmatched};
-    for (const Candidate& each : candidates_.subspan(starts_[row], starts_[row + 1] - starts_[row])) {
+    for (const Pairing& each : candidates_.subspan(starts_[row], starts_[row + 1] - starts_[row])) {
       Column& column = columns_[each.column];
       const double through = cost + column.price - each.gain;
       if (column.settled || through >= std::min(column.cost, end.cost)) continue;
@@ -86,7 +86,7 @@ class Market {
     }
   }
 
-  std::span<const Candidate> candidates_;
+  std::span<const Pairing> candidates_;
   std::vector<size_t> starts_;
   std::vector<int> held_;
   std::vector<double> profits_;
@@ -97,7 +97,7 @@ class Market {
 
 }  // namespace
 
-std::vector<int> best_matching(int rows, int columns, std::span<const Candidate> candidates) {
+std::vector<int> best_matching(int rows, int columns, std::span<const Pairing> candidates) {
   return Market(rows, columns, candidates).settle();
 }
 

@@ -76,7 +76,7 @@ void Schedule::add_track(const Pyramid& pyramid, const Object& object, Seconds n
 }
 
 Target Schedule::best_target(const BestView& view, std::int64_t track) const {
-  Target target = plan_.object_target(*view.crop, view.object, 0);
+  Target target = plan_.object_target(*view.crop, view.object, 0, view.box);
   target.source = view.crop;
   target.track = track;
   target.weight = view.quality;

@@ -42,10 +42,6 @@ void Tracker::predict(Seconds time) {
   for (float& speed : camera_speed_) speed *= std::exp(-step * camera_calming);
 }
 
-void Tracker::coast(Seconds time) {
-  predict(time);
-}
-
 void Tracker::rescale(const Affine& map) {
   for (Track& track : tracks_) track.motion = Motion(map(track.motion.box()));
   camera_speed_ = {};
@@ -58,17 +54,20 @@ void Tracker::end_all() {
   }
 }
 
-void Tracker::update(Seconds time, std::span<const Detection> detections, const Box& bounds) {
+void Tracker::update(Seconds time, std::span<const Detection> detections, const Box& bounds,
+                     std::span<const int> resting) {
+  const bool follows_outage = time - time_ > 5 * max_age_;
+  const auto rests = [&](const Track& track) { return std::ranges::count(resting, track.kind) > 0; };
   predict(time);
   const auto end_tracks = [&](const auto& is_over) {
     std::erase_if(tracks_, [&](const Track& track) {
-      if (track.detection != unmatched || !is_over(track)) return false;
+      if (track.detection != unmatched || rests(track) || !is_over(track)) return false;
       if (track.id != 0) ended_.push_back(track.id);
       return true;
     });
   };
   // Frames may be further apart than `max_age`, but after a long outage nothing is the same object.
-  end_tracks([&](const Track& track) { return time_ - track.seen > (track.misses > 0 ? 1 : 5) * max_age_; });
+  end_tracks([&](const Track& track) { return follows_outage || (track.misses > 0 && time_ - track.seen > max_age_); });
 
   const Neighbours near(detections);
   match(detections, near, false);
@@ -80,6 +79,7 @@ void Tracker::update(Seconds time, std::span<const Detection> detections, const 
       absorb(track, detections[track.detection]);
       continue;
     }
+    if (rests(track)) continue;
     ++track.misses;
     const bool is_inside =
         track.box.intersection(bounds).has_area() && track.box.intersection(bounds).area() > 0.7F * track.box.area();
@@ -88,7 +88,7 @@ void Tracker::update(Seconds time, std::span<const Detection> detections, const 
   end_tracks(
       [&](const Track& track) { return time_ - track.seen > (track.id != 0 ? max_age_ : Seconds(unconfirmed_age)); });
   start_tracks(detections, near);
-  step_ = 0;
+  if (resting.empty() || !detections.empty()) step_ = 0;
 }
 
 float Tracker::gain(const Track& track, const Detection& found) const {

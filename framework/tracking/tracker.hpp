@@ -47,9 +47,9 @@ class Tracker {
   explicit Tracker(Seconds max_age) : max_age_(max_age) {}
 
   // Times must not fall. `bounds` is what the camera sees.
-  void update(Seconds time, std::span<const Detection> detections, const Box& bounds);
-  // For a frame that was not analysed, on which nothing counts as missed.
-  void coast(Seconds time);
+  // Nothing counts as missed of the `resting` kinds, whose model has let the frame pass.
+  void update(Seconds time, std::span<const Detection> detections, const Box& bounds,
+              std::span<const int> resting = {});
   void end_all();
   // The frames have another size from now on.
   void rescale(const Affine& map);
@@ -80,7 +80,7 @@ class Tracker {
   float same_cosine_ = 0.9F;
   float other_cosine_ = 0.5F;
   std::vector<float> last_looks_;
-  std::vector<Candidate> candidates_;
+  std::vector<Pairing> candidates_;
   std::vector<std::uint8_t> taken_;  // by detection
 };
 

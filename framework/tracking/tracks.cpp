@@ -58,6 +58,9 @@ void Tracks::detect(const FrameResult& result, const Image* picture) {
   for (const auto* list : {&result.objects, &result.weak}) {
     for (const Object& object : *list) {
       Detection found{to_upright(object.box), object.score, kind_of(object), list == &result.weak};
+      // What holds a classifier's answer for a part of the frame is no thing.
+      if (object.score == 1 && (object.label == "region" || object.label == "tile"))
+        found = {found.box, 0, found.kind, true};
       if (has_embedding(object)) found.looks = object.attached.embeddings[0].values;
       if (!has_embeddings_ && picture != nullptr)
         found.looks = colours_[detections_.size()] = colours_of(*picture, to_stored, found.box);
@@ -75,7 +78,13 @@ void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Im
   result.run = run_;
   std::erase_if(result.objects, [](const Object& object) { return !object.box.has_area(); });
   detect(result, picture);
-  result.analysed() ? tracker_.update(result.time, detections_, Box::of(size)) : tracker_.coast(result.time);
+  std::vector<int> resting;
+  for (const auto& [reason, model] : result.skipped) {
+    for (int kind = 0; reason == not_due && kind < std::ssize(kinds_); ++kind) {
+      if (kinds_[kind].model == model) resting.push_back(kind);
+    }
+  }
+  tracker_.update(result.time, detections_, Box::of(size), resting);
   report_ends(result);
 
   const Affine to_stored = geometry.stored_to_upright().inverse();
@@ -121,11 +130,23 @@ void Tracks::remember(const Tracker::Track& track, Object& object, FrameResult& 
     record.path.resize(longest_path / 2);
     life.step_interval *= 2;
   }
+  keep_answers(object, life);
   if (picture == nullptr) return;
   if (!record.best_view || view_quality(object, geometry_.stored) > better_view * record.best_view->quality) {
     record.best_view = std::make_shared<const BestView>(*picture, object, result);
   }
   object.best_view = record.best_view;
+}
+
+// Those of models before the tracker, for the record.
+void Tracks::keep_answers(const Object& object, Life& life) const {
+  const Findings& found = object.attached;
+  std::map<std::string, Findings> by_model;
+  for (const auto& each : found.classes) by_model[each.model].classes.push_back(each);
+  for (const auto& each : found.texts) by_model[each.model].texts.push_back(each);
+  for (const auto& each : found.embeddings) by_model[each.model].embeddings.push_back(each);
+  for (const auto& [model, answer] : by_model) life.answers[model].add(answer, view_quality(object, geometry_.stored));
+  if (!found.name.empty()) life.names.add({.texts = {{found.name, found.likeness}}}, 1);
 }
 
 void Tracks::end_all(FrameResult& result) {
@@ -141,6 +162,9 @@ void Tracks::report_ends(FrameResult& result) {
     TrackRecord& record = life.record;
     if (record.path.back().time != life.last_time)
       record.path.push_back({life.last_box.centre_x(), life.last_box.bottom, life.last_time});
+    for (const auto& [model, answers] : life.answers) record.add(answers.combined());
+    for (const Findings names = life.names.combined(); const Text& most_given : names.texts)
+      std::tie(record.name, record.likeness) = std::tie(most_given.text, most_given.score);
     record.class_id = kinds_[life.kind].class_id;
     record.heading = heading(life.first_box, life.last_box);
     if (const auto& view = record.best_view; view && pictures_) {

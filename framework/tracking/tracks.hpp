@@ -6,6 +6,7 @@
 
 #include "framework/config/settings.hpp"
 #include "framework/result/result.hpp"
+#include "framework/tracking/answers.hpp"
 #include "framework/tracking/colours.hpp"
 #include "framework/tracking/tracker.hpp"
 
@@ -38,11 +39,14 @@ class Tracks {
     Box last_box;
     Seconds last_time{};
     Seconds step_interval{0.1};
+    std::map<std::string, Answers> answers;  // by model
+    Answers names;
   };
 
   int kind_of(const Object& object);
   void detect(const FrameResult& result, const Image* picture);
   void remember(const Tracker::Track& track, Object& object, FrameResult& result, const Image* picture);
+  void keep_answers(const Object& object, Life& life) const;
   void report_ends(FrameResult& result);
 
   Tracker tracker_;

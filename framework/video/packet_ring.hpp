@@ -26,6 +26,8 @@ struct Packet {
   Size size;
   std::chrono::system_clock::time_point utc;
   std::string bytes;
+  bool has_open_groups =
+      false;  // its stream has had keyframes that are only recovery points, at which browsers do not start
 };
 
 using PacketPtr = std::shared_ptr<const Packet>;

@@ -17,7 +17,9 @@ bool names_file(const fs::path& location) {
   return ending == ".mp4" || ending == ".mkv";
 }
 
-fs::path path_for(const Settings& settings, const std::string& stream) {
+}  // namespace
+
+fs::path Recorder::path_for(const Settings& settings, const std::string& stream) {
   constexpr std::string_view mark = "{stream}";
   auto location = settings.text("location");
   if (!names_file(location)) location += fmt::format("/{}.mp4", mark);
@@ -26,8 +28,6 @@ fs::path path_for(const Settings& settings, const std::string& stream) {
     location.replace(at, mark.size(), name);
   return location;
 }
-
-}  // namespace
 
 const Keys& recorder_keys() {
   static const Keys keys{
@@ -109,11 +109,11 @@ void Recorder::forget_before(Seconds time) {
 // What is written stays held from its keyframe on, since the next clip may need it.
 bool Recorder::write_due() {
   if (!clip_end_) return false;
+  const Seconds end = *clip_end_;
   bool wrote = false;
   const auto from = std::ranges::lower_bound(held_, writer_ ? next_number_ : 0, {}, &Packet::number);
-  for (auto packet = from; packet != held_.end() && (*packet)->time <= *clip_end_; ++packet)
-    wrote = write(*packet) || wrote;
-  if (wrote) forget_before(writer_ ? std::min(*clip_end_ - after_, (*from)->time) : Seconds::min());
+  for (auto packet = from; packet != held_.end() && (*packet)->time <= end; ++packet) wrote = write(*packet) || wrote;
+  if (wrote) forget_before(writer_ ? std::min(end - after_, (*from)->time) : Seconds::min());
   return wrote;
 }
 
@@ -156,7 +156,6 @@ void Recorder::finish() {
   const std::scoped_lock lock(mutex_);
   clip_end_.reset();
   close();
-  shelf_.make_room(0);
 }
 
 }  // namespace fovea

@@ -14,6 +14,8 @@ class Recorder {
  public:
   // Throws ConfigError for keys that do not go together.
   static void check(const Settings& settings);
+  // Its file, before any time is added to the name.
+  static fs::path path_for(const Settings& settings, const std::string& stream);
 
   // `opened` hears of each file.
   Recorder(const Settings& settings, const std::string& stream, double pixel_aspect,

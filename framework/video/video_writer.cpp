@@ -76,7 +76,7 @@ void VideoWriter::write(const PacketPtr& packet) {
 }
 
 // Each packet is decoded as late as still leaves a step for each that follows.
-void VideoWriter::write_oldest() {
+void VideoWriter::write_oldest(bool is_last) {
   const AVRational unit = format_->streams[0]->time_base;
   const auto in_units = [&](Seconds time) { return av_rescale_q(av::ticks(time), {1, av::ticks_a_second}, unit); };
   std::vector<std::int64_t> times;
@@ -92,14 +92,15 @@ void VideoWriter::write_oldest() {
   const auto packet = av::copy_packet(waiting_[0]->bytes);
   packet->dts = last_decoded_ = std::max(decoded, last_decoded_ + 1);
   packet->pts = std::max(times[0], packet->dts);
-  packet->duration = step;
+  // The last one lasts until all is shown, or a player would cut the file short.
+  packet->duration = is_last ? std::max(step, in_units(latest_ - start_) + step - packet->dts) : step;
   packet->flags = waiting_[0]->key ? AV_PKT_FLAG_KEY : 0;
   waiting_.pop_front();
   check(av_write_frame(format_.get(), packet.get()));
 }
 
 void VideoWriter::finish() {
-  while (!waiting_.empty()) write_oldest();
+  while (!waiting_.empty()) write_oldest(waiting_.size() == 1);
   check(av_write_trailer(format_.get()));
   check(avio_closep(&format_->pb));
 }

@@ -22,7 +22,7 @@ class VideoWriter {
   void finish();
 
  private:
-  void write_oldest();
+  void write_oldest(bool is_last = false);
   void check(int status) const;
 
   fs::path path_;

@@ -16,7 +16,7 @@ std::optional<Inbox::Delivery> Inbox::receive(Seconds patience) {
       throw Error("it is in the middle of {} stills, and not of {}", count_, still.count);
     count_ = still.count;
     if (still.name.empty()) {
-      receipt.names.assign(names_.begin(), names_.end());
+      receipt = {{names_.begin(), names_.end()}, flaws_};
     } else if (names_.insert(still.name).second) {
       delivery = Delivery{still.name};
       delivery->picture = fovea::decode_still(std::move(still.data), still.name);
@@ -24,6 +24,7 @@ std::optional<Inbox::Delivery> Inbox::receive(Seconds patience) {
   } catch (const Error& error) {
     delivery ? receipt.flaw = delivery->flaw = error.what() : receipt.refusal = error.what();
   }
+  if (delivery && !delivery->flaw.empty()) flaws_ += delivery->flaw + '\n';
   socket_.send(encode(receipt));
   return delivery;
 }

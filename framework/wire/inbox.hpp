@@ -30,6 +30,7 @@ class Inbox {
   Socket socket_;
   std::int64_t count_ = 0;
   std::set<std::string> names_;
+  std::string flaws_;  // a line each
 };
 
 }  // namespace fovea::wire

@@ -22,7 +22,7 @@ std::shared_ptr<Publisher> Publisher::open(const Settings& settings) {
   return publisher;
 }
 
-Publisher::Publisher(const Settings& settings) : settings_(settings) {
+Publisher::Publisher(Settings settings) : settings_(std::move(settings)) {
   listen();
   ticker_ = std::thread(&Publisher::send_statuses, this);
 }
@@ -33,7 +33,7 @@ void Publisher::listen() {
   socket_.reset();
   subscriptions_.clear();
   socket_ = std::make_unique<Socket>(Socket::Role::publisher, settings_.text("endpoint"), settings_,
-                                     pictures == "nv12" ? 20 : (pictures == "jpeg" ? 500 : 2000));
+                                     pictures == "nv12" ? 20 : (pictures == "jpeg" ? 500 : 6000));
 }
 
 Publisher::~Publisher() {
@@ -114,7 +114,9 @@ void Publisher::Channel::count(const FrameResult& result) {
 
 void Publisher::Channel::send(Body body) {
   const std::scoped_lock lock(publisher_->mutex_);
+  const auto state = status_.state;
   if (const auto* sent = std::get_if<Result>(&body)) count(sent->result);
+  if (status_.state != state) publisher_->send(*this, status_);
   publisher_->send(*this, std::move(body));
 }
 

@@ -17,7 +17,7 @@ class Publisher {
   // ConfigError.
   static std::shared_ptr<Publisher> open(const Settings& settings);
 
-  explicit Publisher(const Settings& settings);
+  explicit Publisher(Settings settings);
   ~Publisher();
   Publisher(const Publisher&) = delete;
   Publisher& operator=(const Publisher&) = delete;

@@ -5,9 +5,13 @@
 #include <thread>
 #include <zmq.hpp>
 
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 #include <atomic>
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
+#include "framework/support/secrets.hpp"
 #include "framework/support/shared.hpp"
 #include "framework/support/text.hpp"
 
@@ -20,7 +24,8 @@ constexpr size_t most_parts = 16;
 // An empty one if it is not set.
 std::string key_of(const Settings& keys, const char* name, const std::string& text) {
   std::array<std::uint8_t, 32> bytes{};
-  if (text.empty() || (text.size() == key_length && zmq_z85_decode(bytes.data(), text.c_str()) != nullptr)) return text;
+  if (!keys.has(name) || (text.size() == key_length && zmq_z85_decode(bytes.data(), text.c_str()) != nullptr))
+    return text;
   throw ConfigError("{}: {}: it is not a CURVE key of 40 characters; `fovea keys` makes a pair", keys.origin(name),
                     name);
 }
@@ -46,6 +51,16 @@ std::vector<std::string> receive_parts(zmq::socket_t& socket, zmq::recv_flags fl
     if (!part.more()) break;
   }
   return parts;
+}
+
+// ZeroMQ would take the name from whoever has it.
+bool is_listened_on(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(&address.sun_path[0], sizeof(address.sun_path) - 1);
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const bool answers = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+  close(probe);
+  return answers;
 }
 
 // Answers ZeroMQ's question whether a client may connect (RFC 27), until the context is shut down.
@@ -106,7 +121,7 @@ std::string full_endpoint(const std::string& text) {
   const size_t colon = address.rfind(':');
   const int port = to_integer(address.substr(colon + 1)).value_or(0);
   if (port < 1 || port > UINT16_MAX || address.find_first_of("/@ ") != std::string::npos) {
-    throw ConfigError("an endpoint is a port, tcp://HOST:PORT or ipc://PATH");
+    throw ConfigError("'{}' is not an endpoint: a port, tcp://HOST:PORT or ipc://PATH", hide_secrets(text));
   }
   const auto host = colon == std::string::npos ? "" : address.substr(0, colon);
   return fmt::format("tcp://{}:{}", host.empty() || host == "localhost" ? "127.0.0.1" : host, port);
@@ -176,6 +191,8 @@ Socket::Socket(Role role, const std::string& endpoint, const Settings& keys, int
     socket.set(zmq::sockopt::zap_domain, "fovea");
     state_->doorkeeper = std::thread(admit, std::move(door), std::move(clients));
   }
+  if (listens && full.starts_with("ipc://") && is_listened_on(full.substr(std::string_view("ipc://").size())))
+    throw ConfigError("cannot listen on {}: it is in use", full);
   try {
     listens ? socket.bind(full) : socket.connect(full);
   } catch (const zmq::error_t& error) {

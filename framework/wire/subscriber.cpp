@@ -21,6 +21,7 @@ void Subscriber::unsubscribe(const std::string& start) {
 std::optional<Message> Subscriber::receive(Seconds patience) {
   for (auto parts = socket_->receive(patience); !parts.empty(); parts = socket_->receive()) {
     heard_ = Clock::now();
+    is_silent_ = false;
     try {
       if (parts.size() != 2) throw Error("a message does not have two parts");
       return decode_message(parts[1]);
@@ -36,6 +37,7 @@ std::optional<Message> Subscriber::receive(Seconds patience) {
 bool Subscriber::renew_if_silent() {
   if (Clock::now() - heard_ < Seconds(5)) return false;
   heard_ = Clock::now();
+  is_silent_ = true;
   socket_ = std::make_unique<Socket>(Socket::Role::subscriber, endpoint_, keys_);
   for (const auto& start : topics_) socket_->subscribe(start);
   return true;

@@ -21,6 +21,9 @@ class Subscriber {
   std::optional<Message> receive(Seconds patience = {});
   // Statuses come every second. After five without any message this starts on a new socket, and returns true.
   bool renew_if_silent();
+  // From then until the next message.
+  [[nodiscard]] bool is_silent() const { return is_silent_; }
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
   [[nodiscard]] std::int64_t malformed() const { return malformed_; }
   [[nodiscard]] const std::string& last_flaw() const { return last_flaw_; }
@@ -33,6 +36,7 @@ class Subscriber {
   std::set<std::string> topics_;
   Clock::time_point heard_ = Clock::now();
   std::int64_t malformed_ = 0;
+  bool is_silent_ = false;
   std::string last_flaw_;
 };
 

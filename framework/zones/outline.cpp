@@ -47,8 +47,17 @@ std::string class_word(const std::string& label) {
   return word;
 }
 
-bool Outline::counts(const std::string& label) const {
-  return classes.empty() || std::ranges::count(classes, class_word(label)) > 0;
+bool Outline::counts(const Object& object) const {
+  return classes.empty() || object.is_among(classes) || std::ranges::count(classes, class_word(object.label)) > 0;
+}
+
+double Outline::room(double side, Size frame) const {
+  double most = 0;
+  for (const Point end :
+       {Point(0, 0), Point(frame.width, 0), Point(0, frame.height), Point(frame.width, frame.height)}) {
+    most = std::max(most, distance(end, frame) * (side > 0 ? 1 : -1));
+  }
+  return most;
 }
 
 double Outline::distance(Point point, Size frame) const {

@@ -12,6 +12,7 @@ namespace {
 constexpr double least_margin = 3;
 constexpr double margin_in_sizes = 0.05;
 constexpr Seconds steady_time{0.075};
+constexpr Seconds rare_time{0.15};
 
 }  // namespace
 
@@ -52,7 +53,7 @@ bool Zones::drop_ignored(FrameResult& result, const FrameGeometry& geometry) con
   const Affine to_upright = geometry.stored_to_upright();
   const auto is_ignored = [&](const Object& object) {
     return std::ranges::any_of(ignored_, [&](const Outline& area) {
-      return area.counts(object.label) && area.distance(anchor(to_upright(object.box)), geometry.upright()) > 0;
+      return area.counts(object) && area.distance(anchor(to_upright(object.box)), geometry.upright()) > 0;
     });
   };
   // They stay as weak boxes of no score, which a tracker passes over and blurring does not.
@@ -77,7 +78,7 @@ void Zones::judge(FrameResult& result, const FrameGeometry& geometry) {
     auto& standings = standings_.try_emplace(object.track, outlines_.size()).first->second;
     for (size_t i = 0; i < outlines_.size(); ++i) {
       const bool is_counted_inside = standings[i].side > 0 && !counters_[i].is_line();
-      if (is_counted_inside || outlines_[i].counts(object.label))
+      if (is_counted_inside || outlines_[i].counts(object))
         observe(i, standings[i], object, to_upright(object.box), geometry.upright(), result);
     }
   }
@@ -91,7 +92,13 @@ void Zones::observe(size_t index, Standing& standing, const Object& object, cons
   const double distance = outlines_[index].distance(point, frame);
   const double before = std::exchange(standing.last_distance, distance);
   const Point from = std::exchange(standing.last_point, point);
-  const double margin = std::max(least_margin, margin_in_sizes * std::sqrt(box.area()));
+  double margin = std::max(least_margin, margin_in_sizes * std::sqrt(box.area()));
+  if (is_line && std::abs(distance) < margin) margin = std::min(margin, outlines_[index].room(distance, frame) / 2);
+  const double last_stride = std::exchange(standing.last_stride, standing.side != 0 ? distance - before : 0);
+  // Where frames are left out, there may be no second sighting.
+  const bool is_rare = result.frame - std::exchange(standing.last_frame, result.frame) > 1 &&
+                       result.time - standing.last_time > rare_time && standing.side != 0;
+  standing.last_time = result.time;
   const int side = std::abs(distance) < margin ? 0 : (distance > 0 ? 1 : -1);
   if (standing.side == 0) {
     standing.side = is_line ? side : -1;
@@ -105,6 +112,8 @@ void Zones::observe(size_t index, Standing& standing, const Object& object, cons
     standing.sightings_beyond = 0;
   } else if (standing.sightings_beyond++ == 0) {
     standing.beyond_since = result.time;
+    standing.was_on_its_way = last_stride * standing.last_stride > standing.last_stride * standing.last_stride / 4;
+    if (is_rare) change_side(index, standing, object.track, result.time, result.events);
   } else if (result.time - standing.beyond_since >= steady_time) {
     change_side(index, standing, object.track, standing.beyond_since, result.events);
   }
@@ -140,13 +149,18 @@ void Zones::change_side(size_t index, Standing& standing, std::int64_t track, Se
   events.push_back(std::move(event));
 }
 
-// A track that ends leaves its zones first. If it was last seen beyond a line, it has crossed that.
+// A track that ends leaves its zones first. If it was last seen going over a line, it has crossed that.
 void Zones::close_tracks(FrameResult& result) {
   for (Event& event : std::exchange(result.events, {})) {
-    if (auto ended = event.record ? standings_.extract(event.track) : decltype(standings_)::node_type()) {
-      const Seconds last_seen = event.record->path.back().time;
+    const auto& record = event.record;
+    if (record && standings_.contains(event.track)) {
+      const Seconds last_seen = record->path.back().time;
+      auto ended = standings_.extract(event.track);
       for (size_t i = 0; Standing& standing : ended.mapped()) {
-        if (counters_[i].is_line() ? standing.sightings_beyond > 0 : standing.side > 0)
+        const bool has_gone_over =
+            standing.sightings_beyond > 1 || (standing.sightings_beyond == 1 && standing.was_on_its_way);
+        if (has_gone_over) change_side(i, standing, event.track, standing.beyond_since, result.events);
+        if (!counters_[i].is_line() && standing.side > 0)
           change_side(i, standing, event.track, last_seen, result.events);
         ++i;
       }

@@ -31,6 +31,10 @@ class Zones {
     Seconds beyond_since{};
     Point last_point;
     double last_distance = 0;
+    double last_stride = 0;  // the change of that
+    std::int64_t last_frame = 0;
+    Seconds last_time{};
+    bool was_on_its_way = false;  // before it was first seen beyond
     bool passed_between_ends = false;
     Seconds entered{};
     bool has_dwelt = false;

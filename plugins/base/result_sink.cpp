@@ -25,11 +25,11 @@ struct ResultSink::Ledger {
   }
 
   // One error is posted for each spell of trouble.
-  void attempt(const std::function<bool()>& job) {
+  void attempt(const std::function<bool()>& job, bool is_a_delivery = true) {
     try {
       if (job()) in_trouble = false;
     } catch (const std::exception& error) {
-      ++dropped;
+      if (is_a_delivery) ++dropped;
       if (!in_trouble.exchange(true)) post([&](ResultSink& to) { return to.error_message(error).release(); });
     }
   }
@@ -60,7 +60,7 @@ OutputStatus ResultSink::status() const {
 void ResultSink::count_dropped(std::int64_t count) {
   if (count == 0) return;
   ledger_->dropped += count;
-  if (!ledger_->was_slow.exchange(true)) warn("it cannot keep up, and drops what there is no room for");
+  if (!ledger_->was_slow.exchange(true)) warn("it drops what it cannot deliver");
 }
 
 std::function<void(const std::string&)> ResultSink::teller() const {
@@ -78,7 +78,15 @@ void ResultSink::defer(std::function<bool()> job, size_t bytes, bool has_events)
   if (const std::scoped_lock lock(mutex_); !worker_) worker_ = std::make_unique<Worker>();
   constexpr size_t overhead = 1000;
   const size_t limit = (has_events ? 2 : 1) * limits::output_bytes;
-  if (!worker_->post([ledger = ledger_, work = std::move(job)] { ledger->attempt(work); }, bytes + overhead, limit))
+  if (!worker_->post(
+          [ledger = ledger_, work = std::move(job)] {
+            ledger->attempt([&] {
+              const bool wrote = work();
+              if (!wrote && ledger->in_trouble) ++ledger->dropped;
+              return wrote;
+            });
+          },
+          bytes + overhead, limit))
     count_dropped(1);
 }
 
@@ -91,11 +99,13 @@ void ResultSink::take(FrameResult result, GstBuffer* frame) {
 }
 
 void ResultSink::end_stream() {
-  ledger_->attempt([&] {
-    if (live_ || !ledger_->in_trouble) finish();
-    if (worker_ && !worker_->drain()) throw Error("it is stuck, so its last results are lost");
-    return false;
-  });
+  ledger_->attempt(
+      [&] {
+        if (live_ || !ledger_->in_trouble) finish();
+        if (worker_ && !worker_->drain()) throw Error("it is stuck, so its last results are lost");
+        return false;
+      },
+      false);
 }
 
 ElementType ResultSink::describe(const char* name, const char* description, const Keys& keys,

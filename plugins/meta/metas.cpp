@@ -93,7 +93,10 @@ bool has_undecoded_outputs(GstBuffer* buffer) {
 
 const PacketMeta* own_packets(GstBuffer* frame) {
   const auto* meta = find_meta<PacketMeta>(frame);
-  return meta != nullptr && meta->pixels == gst_buffer_peek_memory(frame, 0) ? meta : nullptr;
+  return meta != nullptr && meta->pixels &&
+                 gst_buffer_peek_memory(meta->pixels.get(), 0) == gst_buffer_peek_memory(frame, 0)
+             ? meta
+             : nullptr;
 }
 
 template PacketMeta* find_meta(GstBuffer*);

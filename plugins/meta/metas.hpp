@@ -64,7 +64,7 @@ struct PacketMeta {
 
   PacketPlace decoded;
   PacketPlace recorded;               // the same, unless the camera has a stream of its own for that
-  const GstMemory* pixels = nullptr;  // as the source gave them
+  std::shared_ptr<GstBuffer> pixels;  // shares the memory that the source gave, so whoever writes gets other memory
 
   void move(const Affine& /*map*/, const Rect& /*bounds*/) { pixels = nullptr; }
 };

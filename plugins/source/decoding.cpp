@@ -27,6 +27,19 @@ const char* package_for(std::string_view type) {
   return packages.contains(type) ? packages.at(type) : "gst-libav and gst-plugins-bad";
 }
 
+// H.264 may have recovery points and never a keyframe, so its depayloader waits for one only after it has seen one.
+void wait_for_keyframes(GstElement* depayloader) {
+  const bool is_h264 = g_str_equal(G_OBJECT_TYPE_NAME(depayloader), "GstRtpH264Depay") != FALSE;
+  if (!is_h264) return g_object_set(depayloader, "wait-for-keyframe", TRUE, nullptr);
+  const GstPadProbeCallback watch = [](GstPad* pad, GstPadProbeInfo* info, gpointer /*data*/) {
+    if (GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_DELTA_UNIT)) return GST_PAD_PROBE_OK;
+    g_object_set(GST_PAD_PARENT(pad), "wait-for-keyframe", TRUE, nullptr);
+    return GST_PAD_PROBE_REMOVE;
+  };
+  gst_pad_add_probe(Ref<GstPad>(gst_element_get_static_pad(depayloader, "src")).get(), GST_PAD_PROBE_TYPE_BUFFER, watch,
+                    nullptr, nullptr);
+}
+
 // Offers Fovea's decoder just ahead of libav's, so parsers and hardware decoders keep their place.
 G_GNUC_BEGIN_IGNORE_DEPRECATIONS  // decodebin's signal takes a GValueArray
     GValueArray* offer_own_decoder(GstCaps* caps, GValueArray* factories) {
@@ -122,7 +135,7 @@ void Decoding::configure(GstElement* element) const {
     if (const Ref<GstPad> sink{gst_element_get_static_pad(element, "sink")}) hooks_.packets(sink.get());
   }
   // After lost packets, a model would otherwise be shown smeared pictures.
-  if (has_property(element, "wait-for-keyframe")) g_object_set(element, "wait-for-keyframe", TRUE, nullptr);
+  if (has_property(element, "wait-for-keyframe")) wait_for_keyframes(element);
 }
 
 void Decoding::link(GstPad* pad) {

@@ -40,6 +40,8 @@ struct Tap {
   std::optional<Packet> format;
   bool has_stamps = false;
   OrderClock clock;
+  std::string parameter_sets;
+  bool has_open_groups = false;
 
   void describe(GstCaps* caps) {
     const GstStructure* fields = gst_caps_get_structure(caps, 0);
@@ -57,6 +59,24 @@ struct Tap {
     format = has_size && is_known ? std::optional(packet) : std::nullopt;
   }
 
+  // The parser puts parameter sets before IDR pictures only, so a recovery point gets the last that were seen.
+  void follow_parameter_sets(std::string& bytes, bool key) {
+    constexpr std::string_view start_code("\0\0\1", 3);
+    std::string sets;
+    bool has_sequence_set = false;
+    for (size_t at = bytes.find(start_code); at != std::string::npos && at + 3 < bytes.size();) {
+      const unsigned type = static_cast<unsigned char>(bytes[at + 3]) & 31U;
+      has_open_groups = has_open_groups || (key && type == 1);
+      if (type == 1 || type == 5) break;
+      const size_t next = bytes.find(start_code, at + 3);
+      if (type == 7 || type == 8) sets += '\0' + bytes.substr(at, next - at);
+      has_sequence_set = has_sequence_set || type == 7;
+      at = next;
+    }
+    if (has_sequence_set) parameter_sets = sets;
+    if (key && !has_sequence_set) bytes.insert(0, parameter_sets);
+  }
+
   GstBuffer* take(GstBuffer* buffer) {
     if (!format) return buffer;
     Packet packet = *format;
@@ -64,6 +84,8 @@ struct Tap {
     packet.utc = std::chrono::system_clock::now();
     packet.bytes.resize(gst_buffer_get_size(buffer));
     gst_buffer_extract(buffer, 0, packet.bytes.data(), packet.bytes.size());
+    if (packet.codec == Codec::h264) follow_parameter_sets(packet.bytes, packet.key);
+    packet.has_open_groups = has_open_groups;
     std::optional<Seconds> stamp;
     if (GST_BUFFER_PTS_IS_VALID(buffer)) stamp = std::chrono::nanoseconds(GST_BUFFER_PTS(buffer));
     has_stamps = has_stamps || stamp;

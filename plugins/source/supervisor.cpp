@@ -4,6 +4,7 @@
 
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
+#include "plugins/burst.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -96,7 +97,9 @@ void Supervisor::receive(Connection::Frame frame) {
     if (failure_) return;
     heard_ = frame.arrived;
     frames_.push_back(std::move(frame));
-    if (frames_.size() <= limits::frames_per_camera) return;
+    if (frames_.size() <= limits::frames_per_camera ||
+        is_burst(frames_.size() - 1 - limits::frames_per_camera, frames_[0].arrived))
+      return;
     frames_.pop_front();
     status_.change([](SourceStatus& now) { ++now.dropped; });
   });

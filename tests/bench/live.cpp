@@ -16,7 +16,7 @@ constexpr int frames = 300;
 // People who walk about, of whom a tenth are missed or weak on each frame. Together they cover a fifth of the picture.
 class Crowd {
  public:
-  explicit Crowd(int count) : height_(std::sqrt(1e6F / static_cast<float>(count))) {
+  explicit Crowd(int count) : random_(count), height_(std::sqrt(1e6F / static_cast<float>(count))) {
     for (int i = 0; i < count; ++i)
       walkers_.push_back(
           {between(0, 1920), between(0, 1080), between(-1, 1) * height_ / 30, between(-1, 1) * height_ / 60});
@@ -41,7 +41,7 @@ class Crowd {
  private:
   float between(float low, float high) { return std::uniform_real_distribution(low, high)(random_); }
 
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): the same crowd on every run
+  std::minstd_rand random_;
   float height_;
   int frame_ = 0;
   std::vector<std::array<float, 4>> walkers_;

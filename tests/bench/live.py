@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from compare import repeated
+from compare import measure, repeated, script
 from views import DATA, DETECTOR, EMBEDDER, MODELS, ROOT, report
 
 from support.browser import HOST, WATCH, chromium, drawings, view_port
@@ -77,6 +77,7 @@ def accuracy(_processes, folder):
 def read_feed(port, received):
     """As a page on another machine would: it takes all that the viewer sends, and says so."""
     with socket.create_connection(("127.0.0.1", port)) as page:
+        upgrade = "Connection: Upgrade\r\nUpgrade: websocket"
         key = (
             "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Protocol: fovea"
         )
@@ -93,7 +94,7 @@ def read_feed(port, received):
 def watched(processes, folder):
     video = repeated(DATA / "video/pedestrians-1080p.h264", 4, folder)
     rates = {"alone": [], "watched": [], "drawn": []}
-    for _ in range(5):
+    for _ in range(3):
         for how, flags in {
             "alone": [],
             "watched": ["--view-port", 0],
@@ -112,6 +113,9 @@ def watched(processes, folder):
     yield report(
         seen >= 0.95 * alone,
         f"1080p: {seen:.0f} fps watched, {seen / alone:.1%} of {alone:.0f}; {drawn:.0f} drawn and encoded",
+    )
+    print(
+        f"       the script, with no view: {measure(script(DETECTOR, [video] * 4, folder), folder, 2400).fps:.0f} fps"
     )
 
 

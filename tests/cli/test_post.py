@@ -107,8 +107,15 @@ def test_a_full_queue_drops_the_oldest_and_says_so(yard, hook):
     scene(yard / "long.mp4", lambda number: walking(abs(number % 30 - 15) * 2 + 15), 450)
     hook.replies += [503] * 5
     output = {"url": hook.url, "queue": "1kB", "events": ["cross"], "counts": False}
-    result = fovea(
-        "run", deployment(yard, {"a": WALK | {"uri": "long.mp4"}}, outputs=[{"webhook": output}, {"json": "-"}])
+    result = call(
+        "fovea",
+        "run",
+        deployment(yard, {"a": WALK | {"uri": "long.mp4"}}, outputs=[{"webhook": output}, {"json": "-"}]),
     )
     lost = result.stdout.count('"cross"') - len(hook.taken)
-    assert lost > 0 and f"the output webhook dropped {lost} " in result.stderr and hook.taken[-1][1]["frame"] > 430
+    assert (
+        result.returncode == 1
+        and lost > 0
+        and f"the output webhook dropped {lost} " in result.stderr
+        and hook.taken[-1][1]["frame"] > 430
+    )

@@ -31,6 +31,7 @@ def length(video):
     ("name", "options", "ending"),
     [
         ("a.mp4", ["-bf", 3, "-b_strategy", 0], "mp4"),
+        ("a.mp4", ["-bf", 2, "-b_strategy", 0], "mp4"),
         ("a.ts", ["-c:v", "libx264", "-bf", 2, "-b_strategy", 0], "mkv"),
         ("a.h264", ["-bf", 3, "-b_strategy", 0, "-g", 25], "mp4"),
         ("a.mkv", ["-c:v", "libx265", "-x265-params", "log-level=0"], "mp4"),
@@ -250,3 +251,31 @@ def test_with_blur_no_output_has_the_clear_picture(yard):
     assert "did you mean 'marker'" in refusal("check", deployment(yard, {"a": source | {"blur": ["markr"]}}))
     seldom = [{"infer": {"model": "red", "every": "1s"}}]
     assert "on every frame" in refusal("check", deployment(yard, {"a": source}, stages=seldom))
+
+
+def test_keep_deletes_no_source_and_no_other_outputs_files(yard):
+    (yard / "walk.mp4").rename(yard / "a-20260101-000000.mp4")
+    sources, kept = {"a": "a-20260101-000000.mp4"}, {"video": {"location": ".", "keep": "1kB"}}
+    assert "could delete the source" in refusal("check", deployment(yard, sources, outputs=[kept]))
+    outputs = [{"video": "all"}, {"video": {"location": "all/{stream}.mp4", "keep": "1kB"}}]
+    assert "another output" in refusal("check", deployment(yard, sources, outputs=outputs))
+    fovea("run", deployment(yard, sources, outputs=outputs[1:]))
+    assert [numbers(file)[-1] for file in (yard / "all").iterdir()] == [59]
+
+
+def test_no_packets_are_recorded_that_show_more_than_the_frames(yard):
+    ffmpeg("-ss", 0.6, "-i", yard / "walk.mp4", "-c", "copy", yard / "trimmed.mp4")
+    ffmpeg("-i", yard / "walk.mp4", "-c:v", "mjpeg", yard / "a.avi")
+    sources = {"trimmed": "trimmed.mp4", "masked": {"uri": "a.avi", "stages": [{"videobalance": {"brightness": -1}}]}}
+    fovea("run", deployment(yard, sources, outputs=[{"video": "r.mp4"}]))
+    assert numbers(yard / "r-trimmed.mp4") == list(range(15, 60))
+    assert max(frame[..., 1].max() for frame in frames_of(yard / "r-masked.mp4")) < 60
+
+
+def test_a_sites_blur_holds_for_a_source_with_its_own_stages(yard):
+    stages = [{"infer": "red"}, {"overlay": {"blur": ["marker"], "draw": False}}]
+    fovea(
+        "run",
+        deployment(yard, {"a": {"uri": "walk.mp4", "stages": stages[:1]}}, stages=stages, outputs=[{"video": "r.mp4"}]),
+    )
+    assert np.abs(np.diff(frames_of(yard / "r.mp4")[0][80:120, 20:40, 1].astype(int), axis=0)).mean() < 10

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import signal
 
 import cv2
 import numpy as np
@@ -224,3 +225,35 @@ def test_a_second_model_names_tracks_from_a_gallery(shared, yolox_nano, tmp_path
     }
     (tmp_path / "gallery/broken.jpg").write_text("no picture")
     assert "broken.jpg" in refusal("check", tmp_path / "site.yaml")
+
+
+def test_a_model_that_looks_seldom_keeps_its_tracks_and_counts(yard):
+    (yard / "other.onnx").write_bytes((yard / "marker.onnx").read_bytes())
+    models = {"red": {"file": "marker.onnx", "every": "400ms"}, "none": {"file": "other.onnx", "threshold": 1}}
+    source = {"uri": "walk.mp4", "zones": {"strip": [0.55, 0, 0.65, 0, 0.65, 1, 0.55, 1, "all"]}}
+    lines = parse_lines(fovea("run", deployment(yard, {"a": source}, models=models, outputs=[{"json": "-"}])).stdout)
+    assert [each["kind"] for each in events_of(lines)] == ["track_start", "enter", "leave", "track_end"]
+
+
+def test_a_reload_takes_a_changed_gallery(shared, yard, processes):
+    (yard / "gallery").mkdir()
+    ffmpeg("-i", yard / "walk.mp4", "-frames:v", 1, yard / "gallery/Old.png")
+    looks = {
+        "file": str(shared / "models/person_reid_retail_0288.onnx"),
+        "objects": ["marker"],
+        "gallery": "gallery",
+        "likeness": -1,
+    }
+    camera = {"pipeline": "videotestsrc is-live=true pattern=red", "rate": 10}
+    site = Site(
+        processes,
+        yard,
+        {"a": camera},
+        models={"red": "marker.onnx", "looks": looks},
+        stages=[{"infer": "red"}, {"infer": "looks"}, "track"],
+    )
+    until(lambda: "track_start" in site.events("a"))
+    (yard / "gallery/Old.png").rename(yard / "gallery/New.png")
+    site.process.send_signal(signal.SIGHUP)
+    until(lambda: site.events("a").count("track_start") == 2)
+    assert site.stop() == 0 and [each["name"] for each in events_of(site.lines("a"), "track_end")] == ["Old", "New"]

@@ -255,3 +255,21 @@ def test_each_pushed_still_is_analysed_once_though_the_sender_is_killed(tmp_path
     assert [line["file"] for line in lines] == [f"{number:02}.png" for number in range(40)]
     assert lines[-1]["events"][0]["kind"] == "unreadable"
     assert "no answer" in refusal("send", tmp_path / "in", endpoint, "--timeout", "200ms", code=1)
+
+
+@pytest.mark.parametrize("kind", ["open-gop=1:bframes=3:b-adapt=0", "intra-refresh=1:bframes=0"])
+def test_a_camera_without_keyframes_is_joined_late_recorded_and_published(yard, processes, endpoint, kind):
+    server = Server(processes, yard)
+    server.publish("a", scene(yard / "a.mp4", wandering, 750, ["-x264-params", f"keyint=25:scenecut=0:{kind}"]))
+    time.sleep(1.5)
+    site = Site(
+        processes,
+        yard,
+        {"a": {"uri": server.uri("a"), "retry": "200ms"}},
+        outputs=[{"zmq": endpoint}, {"video": "r.mkv"}],
+    )
+    site.await_frames("a", 5)
+    words = ["foveazmqsrc", f"endpoint={endpoint}", "num-buffers=5", "!", "foveajsonsink"]
+    for line in parse_lines(call("gst-launch-1.0", "-q", *words, timeout=30).stdout):
+        assert len(line["objects"]) == 1
+    assert site.stop() == 0 and np.all(np.diff([number_of(frame) for frame in frames_of(yard / "r-a.mkv")[-5:]]) > 0)

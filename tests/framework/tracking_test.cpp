@@ -39,10 +39,10 @@ struct Scene {
   }
 };
 
-double best_sum(const std::vector<Candidate>& all, int row, unsigned used) {
+double best_sum(const std::vector<Pairing>& all, int row, unsigned used) {
   if (row == 6) return 0;
   double best = best_sum(all, row + 1, used);
-  for (const Candidate& each : all) {
+  for (const Pairing& each : all) {
     const unsigned bit = 1U << static_cast<unsigned>(each.column);
     if (each.row == row && (used & bit) == 0) best = std::max(best, each.gain + best_sum(all, row + 1, used | bit));
   }
@@ -52,13 +52,13 @@ double best_sum(const std::vector<Candidate>& all, int row, unsigned used) {
 TEST(Tracking, TheMatchingIsTheBestOfAll) {
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): the same cases on every run
   for (int round = 0; round < 300; ++round) {
-    std::vector<Candidate> all;
+    std::vector<Pairing> all;
     for (int cell = 0; cell < 30; ++cell) {
       if (random() % 3 != 0) all.push_back({cell / 5, cell % 5, 1.0 + static_cast<double>(random() % 9)});
     }
     auto columns = best_matching(6, 5, all);
     double sum = 0;
-    for (const Candidate& each : all) sum += columns[each.row] == each.column ? each.gain : 0;
+    for (const Pairing& each : all) sum += columns[each.row] == each.column ? each.gain : 0;
     ASSERT_EQ(sum, best_sum(all, 0, 0));
     std::erase(columns, unmatched);
     std::ranges::sort(columns);

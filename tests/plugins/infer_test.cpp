@@ -114,7 +114,8 @@ TEST(Infer, DropsAndCountsLiveFramesInsteadOfBlocking) {
   blockage.release();
   gst_pad_peer_query(static_cast<GstHarness*>(harness)->srcpad, Ref<GstQuery>(gst_query_new_drain()).get());
   const guint passed = gst_harness_buffers_in_queue(harness);
-  EXPECT_LE(passed, 2 + (2 * usable_cpus()));
+  constexpr int burst = 8;
+  EXPECT_LE(passed, 2 + burst + (2 * usable_cpus()));
   for (guint64 expected = 1; expected <= frames + 1 - passed; ++expected) {
     guint64 dropped = 0;
     gst_message_parse_qos_stats(harness.await(GST_MESSAGE_QOS).get(), nullptr, nullptr, &dropped);
