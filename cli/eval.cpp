@@ -48,21 +48,7 @@ bool write_log(DataSet& truth, const Settings& options, const fs::path& path) {
   }
   if (!classes.empty()) truth.keep_only(classes);
   accuracy::Lookup(truth).check_labels(model.all_labels());
-  const auto log = accuracy::Log::open(truth.kind, path, &truth);
-  announce(runner.models());
-
-  Progress progress;
-  auto observer = progress.observer();
-  observer.result = [&, count = observer.result](const FrameResult& result) {
-    count(result);
-    log->add(result);
-  };
-  const auto outcome = runner.run(observer);
-  if (outcome.interrupted) say("stopped before the last image, so there is no score");
-  if (outcome.failed || outcome.interrupted) return false;
-  log->finish();
-  voice_doubts(runner.models());
-  return true;
+  return run_into(*accuracy::Log::open(truth.kind, path, &truth), runner);
 }
 
 std::vector<Score> score_objects(const DataSet& truth, const Settings& options, const fs::path& log) {

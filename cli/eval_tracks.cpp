@@ -37,17 +37,7 @@ bool write_log(const Settings& options, const fs::path& path) {
   deployment.stages.push_back(
       {"track", Deployment::Stage::Kind::own, Settings(*stage_kinds().at("track").keys, {{"pictures", "false"}})});
   Runner runner(std::move(deployment));
-  const auto log = accuracy::Log::open_tracks(path);
-  announce(runner.models());
-  Progress progress;
-  auto observer = progress.observer();
-  observer.result = [&, count = observer.result](const FrameResult& result) {
-    count(result);
-    log->add(result);
-  };
-  if (const auto outcome = runner.run(observer); outcome.failed || outcome.interrupted) return false;
-  log->finish();
-  return true;
+  return run_into(*accuracy::Log::open_tracks(path), runner);
 }
 
 std::string json_members(const TrackScore& each) {

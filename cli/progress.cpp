@@ -85,4 +85,20 @@ void Progress::summarise(bool interrupted) const {
   }
 }
 
+bool run_into(accuracy::Log& log, Runner& runner) {
+  announce(runner.models());
+  Progress progress;
+  auto observer = progress.observer();
+  observer.result = [&, count = observer.result](const FrameResult& result) {
+    count(result);
+    log.add(result);
+  };
+  const auto outcome = runner.run(observer);
+  if (outcome.interrupted) say("stopped before the last image, so there is no score");
+  if (outcome.failed || outcome.interrupted) return false;
+  log.finish();
+  voice_doubts(runner.models());
+  return true;
+}
+
 }  // namespace fovea::cli

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "framework/accuracy/log.hpp"
 #include "pipelines/runner.hpp"
 
 namespace fovea::cli {
@@ -36,5 +37,8 @@ class Progress {
   std::int64_t frames_ = 0;
   std::map<std::string, std::map<std::string, std::int64_t>> tallies_;  // by title
 };
+
+// Runs a deployment, and finishes the log with all its results. Returns false if the run failed or was interrupted.
+bool run_into(accuracy::Log& log, Runner& runner);
 
 }  // namespace fovea::cli

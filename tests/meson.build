@@ -22,6 +22,7 @@ native_tests = executable(
   'framework/scheduler_test.cpp',
   'framework/shares_test.cpp',
   'framework/table_test.cpp',
+  'framework/threads_test.cpp',
   'framework/tracking_test.cpp',
   'framework/unattended_test.cpp',
   'plugins/infer_test.cpp',

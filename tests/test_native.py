@@ -1,7 +1,8 @@
-"""Runs each C++ test in a process of its own."""
+"""Runs each C++ test in a process of its own, two at a time."""
 
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,16 @@ def names():
             yield suite + line.strip()
 
 
+@pytest.fixture(scope="module")
+def runs(request):
+    chosen = [item.callspec.params["name"] for item in request.session.items if item.originalname == "test_native"]
+    pool = ThreadPoolExecutor(2)
+    yield {name: pool.submit(run, f"--gtest_filter={name}") for name in chosen}
+    pool.shutdown(cancel_futures=True)
+
+
 @pytest.mark.parametrize("name", list(names()))
-def test_native(name):
-    result = run(f"--gtest_filter={name}")
+def test_native(name, runs):
+    result = runs[name].result()
     output = (result.stdout + result.stderr).decode(errors="replace")
     assert result.returncode == 0 and "[  PASSED  ] 1 test" in output, output

@@ -33,7 +33,7 @@ void fill_samples(std::uint8_t* origin, std::ptrdiff_t across, std::ptrdiff_t do
 Canvas::Canvas(const Image& image) : size_(image.geometry.upright()), colour_(image.colour) {
   const Affine map = image.geometry.stored_to_upright().inverse();
   const auto [width, height] = image.geometry.stored;
-  for (size_t c = 0; c < (colour_.space == Colour::Space::gray ? 1 : 3); ++c) {
+  for (int c = 0; c < (colour_.space == Colour::Space::gray ? 1 : 3); ++c) {
     const Component& from = image.components[c];
     const std::ptrdiff_t bytes = from.depth > 8 ? 2 : 1;
     const auto step = [&](double x, double y) {

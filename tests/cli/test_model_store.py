@@ -87,7 +87,7 @@ def test_the_demo_falls_back_to_the_hub(tmp_path, shared, closed_port):
     result = call(ROOT / "dev", "demo", desk, env=env, timeout=1200)
     assert result.returncode == 0, result.stderr
     assert "using hf:facebook/detr-resnet-50" in result.stderr.splitlines()[0]
-    (frame,) = parse_lines((ROOT / ".dev/demo.jsonl").read_text())
+    (frame,) = parse_lines((ROOT / ".dev/demo/results.jsonl").read_text())
     assert {"laptop", "tv", "keyboard", "mouse"} <= {found["label"] for found in frame["objects"]}
 
     (frame,) = run(desk, "hf:facebook/detr-resnet-50", env={"FOVEA_TOOLS_PYTHON": "not needed again"})
