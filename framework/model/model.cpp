@@ -8,6 +8,7 @@
 #include "framework/model/rewrite_check.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
+#include "framework/support/shared.hpp"
 
 namespace fovea {
 namespace {
@@ -64,15 +65,8 @@ const Keys& model_keys() {
 }
 
 std::shared_ptr<Model> Model::open(const Settings& settings, Families families) {
-  static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<Model>> models;
   const Settings own = overlaid(Settings(model_keys()), settings);
-  const std::scoped_lock lock(mutex);
-  std::erase_if(models, [](const auto& entry) { return entry.second.expired(); });
-  auto& shared = models[fingerprint(own)];
-  auto model = shared.lock();
-  if (!model) shared = model = std::make_shared<Model>(own, families);
-  return model;
+  return shared_by<Model>(fingerprint(own), own, families);
 }
 
 Model::Model(const Settings& settings, Families families)
