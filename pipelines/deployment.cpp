@@ -109,13 +109,14 @@ Deployment::Stages Deployment::stages_of(const Source& source) const {
     tracker = all.insert(std::ranges::find_if(all, wants_tracks), own_stage("track", keys, {}));
   if (keys.has("ignore")) all.insert(tracker, own_stage("zones", keys, {"ignore", "anchor"}));
   if (counts) all.push_back(own_stage("zones", keys, {"lines", "zones", "anchor", "dwell"}));
-  if (keys.has("blur"))
-    all.emplace_back(own_stage("overlay", keys, {"blur"})).settings.set("draw", "false", keys.origin("blur"));
+  const auto add_blur = [&](const Settings& from) {
+    if (!from.has("blur")) return;
+    all.emplace_back(own_stage("overlay", from, {"blur"})).settings.set("draw", "false", from.origin("blur"));
+  };
+  add_blur(keys);
   // A site's blurring holds for a source with stages of its own too.
-  for (const Stage& stage : stages) {
-    if (!source.stages || !stage.settings.has("blur")) continue;
-    all.emplace_back(own_stage("overlay", stage.settings, {"blur"}))
-        .settings.set("draw", "false", stage.settings.origin("blur"));
+  if (source.stages) {
+    for (const Stage& stage : stages) add_blur(stage.settings);
   }
   return all;
 }
