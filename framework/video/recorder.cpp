@@ -113,7 +113,7 @@ bool Recorder::write_due() {
   bool wrote = false;
   const auto from = std::ranges::lower_bound(held_, writer_ ? next_number_ : 0, {}, &Packet::number);
   for (auto packet = from; packet != held_.end() && (*packet)->time <= end; ++packet) wrote = write(*packet) || wrote;
-  if (wrote) forget_before(writer_ ? std::min(end - after_, (*from)->time) : Seconds::min());
+  if (wrote) forget_before(std::min(end - after_, (*from)->time));
   return wrote;
 }
 
