@@ -169,7 +169,8 @@ class Site:
         return until(lambda: (source := self.sources()[name])["frames"] >= start + count and source)
 
     def lines(self, name):
-        whole = self.results.read_text().split("\n")[:-1]
+        """None at first: the API answers before the sources have opened their outputs."""
+        whole = self.results.read_text().split("\n")[:-1] if self.results.exists() else []
         return [line for line in map(json.loads, whole) if line["stream"] == name]
 
     def frames(self, name):
