@@ -89,4 +89,9 @@ fs::path cache_dir() {
   return fs::path(home.empty() ? "/var/cache" : home + "/.cache") / "fovea";
 }
 
+fs::path vendor_dir() {
+  const auto chosen = environment("FOVEA_VENDOR_DIR");
+  return chosen.empty() ? cache_dir() / "vendor" : fs::path(chosen);
+}
+
 }  // namespace fovea

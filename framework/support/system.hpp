@@ -36,5 +36,6 @@ Function* library_function(const fs::path& library, const char* name) {
 fs::path library_dir();  // where libfovea is
 fs::path data_dir();     // holds configs/ and python/
 fs::path cache_dir();    // downloads, exports and compiled models
+fs::path vendor_dir();   // NPU vendors' compilers and simulators
 
 }  // namespace fovea
