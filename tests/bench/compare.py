@@ -68,7 +68,15 @@ def script(model, videos, folder):
     ]
 
 
-def dl_streamer(model, videos, folder):
+def has_dl_streamer():
+    installed = subprocess.run(["gst-inspect-1.0", "--exists", "gvadetect"], check=False).returncode == 0
+    if not installed:
+        print("DL Streamer is left out: gvadetect is not installed.")
+    return installed
+
+
+def dl_streamer(model, videos, folder, then=""):
+    """`then` is further elements for each stream, each followed by a `!`."""
     words = ["gst-launch-1.0", "-q"]
     for i, video in enumerate(videos):
         words += ["filesrc", f"location={video}", "!", "parsebin", "!", "avdec_h264", "max-threads=1", "!"]
@@ -76,7 +84,7 @@ def dl_streamer(model, videos, folder):
         words += ["device=CPU", "pre-process-backend=opencv", "model-instance-id=a", f"nireq={2 * CPUS}"]
         words += [f"ie-config=NUM_STREAMS={CPUS}", "!", "queue", "!", "gvametaconvert", "add-empty-results=true", "!"]
         words += ["gvametapublish", "file-format=json-lines", f"file-path={folder}/{i}.jsonl", "!"]
-        words += ["fakesink", "sync=false", "async=false"]
+        words += [*then.split(), "fakesink", "sync=false", "async=false"]
     return [words]
 
 
@@ -152,10 +160,8 @@ def main():
     options = parser.parse_args()
     model = options.shared / "models/yolox_nano.onnx"
     systems = {"Fovea": fovea, "Script": script}
-    if subprocess.run(["gst-inspect-1.0", "--exists", "gvadetect"], check=False).returncode == 0:
+    if has_dl_streamer():
         systems["DL Streamer"] = dl_streamer
-    else:
-        print("DL Streamer is left out: gvadetect is not installed.")
 
     targets = []
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,8 @@
 """Tracking, drawing and the live view. The exit code is 1 if a target is missed.
 
 ./dev exec python tests/bench/live.py [--only parts|accuracy|watched|delay]
+
+If `gvadetect` is installed, `watched` also times DL Streamer, whose live view is drawn and encoded video.
 """
 
 import argparse
@@ -18,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from compare import measure, repeated, script
+from compare import dl_streamer, has_dl_streamer, measure, median, repeated, script
 from views import DATA, DETECTOR, EMBEDDER, MODELS, ROOT, report
 
 from support.browser import HOST, WATCH, chromium, drawings, view_port
@@ -27,6 +29,7 @@ from support.scenes import scene, wandering
 from support.tools import call, fovea, launch
 
 PETS, VTEST = DATA / "mot/PETS09-S2L1", DATA / "video/vtest.avi"
+DRAW_AND_ENCODE = "gvawatermark ! x264enc speed-preset=ultrafast tune=zerolatency threads=1 !"
 
 
 def parts(_processes, _folder):
@@ -94,13 +97,15 @@ def read_feed(port, received):
 def watched(processes, folder):
     video = repeated(DATA / "video/pedestrians-1080p.h264", 4, folder)
     rates = {"alone": [], "watched": [], "drawn": []}
+    whole_rates = []  # watched, with start-up, as DL Streamer is timed
+    peer = {"": [], DRAW_AND_ENCODE: []} if has_dl_streamer() else {}
     for _ in range(3):
         for how, flags in {
             "alone": [],
             "watched": ["--view-port", 0],
             "drawn": ["--video", folder / "drawn.mp4"],
         }.items():
-            log, received = folder / "log.txt", [0]
+            log, received, start = folder / "log.txt", [0], time.perf_counter()
             with log.open("w") as errors:
                 process = processes.start(
                     "fovea", "run", *[video] * 4, "--model", DETECTOR, "--json", "/dev/null", *flags, stderr=errors
@@ -109,11 +114,23 @@ def watched(processes, folder):
                 threading.Thread(target=read_feed, args=(view_port(log), received)).start()
             assert process.wait() == 0 and (how != "watched" or received[0] > 3.5 * video.stat().st_size)
             rates[how].append(float(re.search(r"2400 frames in .*, ([\d.]+) fps", log.read_text())[1]))
+            if how == "watched":
+                whole_rates.append(2400 / (time.perf_counter() - start))
+        for then, samples in peer.items():
+            samples.append(measure(dl_streamer(DETECTOR, [video] * 4, folder, then), folder, 2400))
     alone, seen, drawn = map(statistics.median, rates.values())
     yield report(
         seen >= 0.95 * alone,
         f"1080p: {seen:.0f} fps watched, {seen / alone:.1%} of {alone:.0f}; {drawn:.0f} drawn and encoded",
     )
+    if peer:
+        ours, theirs = statistics.median(whole_rates), median(peer[DRAW_AND_ENCODE], "fps")
+        yield report(
+            ours > 2.5 * theirs,
+            f"with a viewer, over 2.5 times DL Streamer drawing and encoding: {ours / theirs:.2f}, "
+            f"from {ours:.0f} and {theirs:.0f} fps with start-up",
+        )
+        print(f"       DL Streamer, with no view: {median(peer[''], 'fps'):.0f} fps")
     print(
         f"       the script, with no view: {measure(script(DETECTOR, [video] * 4, folder), folder, 2400).fps:.0f} fps"
     )
