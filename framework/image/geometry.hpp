@@ -83,6 +83,7 @@ struct Affine {
   }
   // The smallest box around the mapped corners.
   [[nodiscard]] Box operator()(const Box& box) const;
+  bool operator==(const Affine&) const = default;
 };
 
 // What makes a stored picture upright: mirror it left to right if `mirrored`, then turn it clockwise.

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include "framework/image/colour_map.hpp"
+#include "framework/image/sample_yuv.hpp"
 #include "framework/image/scaler.hpp"
 #include "framework/support/error.hpp"
 #include "framework/tensor/convert.hpp"
@@ -13,45 +15,19 @@
 namespace fovea {
 namespace {
 
-ColourMap colour_map(const Colour& colour, const PixelFormat& format) {
-  using Row = std::array<double, 3>;
-  const double luma = colour.full_range ? 1 : 255.0 / 219;
-  const double chroma = colour.full_range ? 2 : 2 * 255.0 / 224;
-  const double black = colour.full_range ? 0 : 16;
-  std::array<Row, 3> rgb{{{luma, 0, 0}, {0, luma, 0}, {0, 0, luma}}};
-  Row zero{black, black, black};
-  if (colour.space == Colour::Space::yuv) {
-    const double red = chroma * (1 - colour.kr);
-    const double blue = chroma * (1 - colour.kb);
-    const double kg = 1 - colour.kr - colour.kb;
-    rgb = {{{luma, 0, red}, {luma, -blue * colour.kb / kg, -red * colour.kr / kg}, {luma, blue, 0}}};
-    zero = {black, 128, 128};
-  }
-  ColourMap map{};
-  for (int c = 0; c < 3; ++c) {
-    const Row& row = rgb[format.order == ChannelOrder::rgb ? c : 2 - c];
-    for (int k = 0; k < 3; ++k) {
-      map.matrix[c][k] = static_cast<float>(row[k] / blend_unit);
-      map.bias[c] -= static_cast<float>(row[k] * zero[k]);
-    }
-    map.gain[c] = format.scale / format.deviation[c];
-    map.offset[c] = -format.mean[c] / format.deviation[c];
-  }
-  return map;
-}
-
 // Writes `count` interleaved pixels along a row or down a column of the tensor.
 void store_pixels(const float* pixels, int count, const Tensor& tensor, int x, int y, bool down) {
   std::byte* out = tensor.data + (y * tensor.strides[2]) + (x * tensor.strides[3]);
   const auto pixel_stride = tensor.strides[down ? 2 : 3];
   const auto channel_stride = tensor.strides[1];
   const bool plain = tensor.quantisation.scale.empty();
+  const auto channels = tensor.shape[1];
   const auto store_each = [&](const auto& store) {
-    for (int i = 0; i < count; ++i, out += pixel_stride) {
-      for (int c = 0; c < 3; ++c) store(*pixels++, c, out + (c * channel_stride));
+    for (int i = 0; i < count; ++i, out += pixel_stride, pixels += 3) {
+      for (int c = 0; c < channels; ++c) store(pixels[c], c, out + (c * channel_stride));
     }
   };
-  if (plain && tensor.type == ElementType::f32 && channel_stride == sizeof(float) &&
+  if (plain && channels == 3 && tensor.type == ElementType::f32 && channel_stride == sizeof(float) &&
       pixel_stride == 3 * sizeof(float)) {
     std::memcpy(out, pixels, count * pixel_stride);
   } else if (plain && tensor.type == ElementType::f32) {
@@ -67,21 +43,76 @@ void store_pixels(const float* pixels, int count, const Tensor& tensor, int x, i
   }
 }
 
-void store_padding(const View& view, const ColourMap& map, float grey, const Tensor& tensor) {
+// Fills rows of a tensor whose channels lie in planes of floats or of bytes.
+class PlaneWriter {
+ public:
+  static bool suits(const Tensor& tensor) {
+    const bool bytes = tensor.type == ElementType::u8 || tensor.type == ElementType::i8;
+    const bool floats = tensor.type == ElementType::f32 && tensor.quantisation.scale.empty();
+    return (bytes || floats) && tensor.strides[3] == type_size(tensor.type);
+  }
+
+  // Signed bytes are made as unsigned ones that are 128 higher.
+  PlaneWriter(const Tensor& tensor, const ColourMap& map, int count)
+      : tensor_(tensor),
+        map_(map),
+        count_(count),
+        lift_(tensor.type == ElementType::i8 ? 128 : 0),
+        line_(padded(count)) {
+    const auto& scales = tensor.quantisation.scale;
+    for (size_t c = 0; c < 3; ++c) {
+      const float scale = scales.empty() ? 1 : scales[std::min(c, scales.size() - 1)];
+      map_.gain[c] /= scale;
+      map_.offset[c] = (map_.offset[c] / scale) + tensor.quantisation.stored(0, c) + static_cast<float>(lift_);
+    }
+  }
+
+  void write(const Lines& lines, int x, int y) {
+    for (int c = 0; c < tensor_.shape[1]; ++c) {
+      if (tensor_.type == ElementType::f32) {
+        convert_channel(lines, map_, c, line_.size(), line_.data());
+      } else {
+        convert_channel(lines, map_, c, line_.size(), lift_, reinterpret_cast<std::uint8_t*>(line_.data()));
+      }
+      const auto& strides = tensor_.strides;
+      std::memcpy(tensor_.data + (c * strides[1]) + (y * strides[2]) + (x * strides[3]), line_.data(),
+                  count_ * strides[3]);
+    }
+  }
+
+ private:
+  const Tensor& tensor_;
+  ColourMap map_;
+  int count_;
+  std::uint8_t lift_;
+  std::vector<float> line_;
+};
+
+void store_padding(const View& view, const ColourMap& map, const Tensor& tensor) {
   const auto [width, height] = view.input;
   const Rect& content = view.content;
   std::vector<float> pixels(3 * static_cast<size_t>(width));
-  for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = (grey * map.gain[i % 3]) + map.offset[i % 3];
+  for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = map.pad[i % 3];
+  // Converting each pixel is slow for quantised planes, so their rows are copied from the first that is all padding.
+  const bool planar = tensor.strides[3] == type_size(tensor.type);
+  const std::byte* blank = nullptr;
   for (int y = 0; y < height; ++y) {
     const bool crosses = y >= content.y && y < content.y + content.height;
     const int right = crosses ? content.x + content.width : 0;
+    std::byte* row = tensor.data + (y * tensor.strides[2]);
+    if (!crosses && blank != nullptr) {
+      for (int c = 0; c < tensor.shape[1]; ++c)
+        std::memcpy(row + (c * tensor.strides[1]), blank + (c * tensor.strides[1]), width * tensor.strides[3]);
+      continue;
+    }
     store_pixels(pixels.data(), crosses ? content.x : 0, tensor, 0, y, false);
     store_pixels(pixels.data(), width - right, tensor, right, y, false);
+    if (!crosses && planar) blank = row;
   }
 }
 
 // Its corners may reach beyond the frame, and are padding there.
-void sample_slanted(const Image& image, const View& view, const ColourMap& colours, float grey, const Tensor& tensor) {
+void sample_slanted(const Image& image, const View& view, const ColourMap& colours, const Tensor& tensor) {
   const Rect& content = view.content;
   const Box frame = Box::of(image.geometry.stored);
   std::vector<float> lines;
@@ -92,7 +123,7 @@ void sample_slanted(const Image& image, const View& view, const ColourMap& colou
     for (int i = 0; i < content.width; ++i) {
       const auto [at_x, at_y] = map.point(static_cast<float>(i) + 0.5F, 0.5F);
       if (at_x >= 0 && at_y >= 0 && at_x <= frame.right && at_y <= frame.bottom) continue;
-      for (int c = 0; c < 3; ++c) pixels[(3 * i) + c] = (grey * colours.gain[c]) + colours.offset[c];
+      std::ranges::copy(colours.pad, &pixels[3L * i]);
     }
     store_pixels(pixels.data(), content.width, tensor, content.x, y, false);
   }
@@ -106,6 +137,11 @@ void sample_straight(const Image& image, const View& view, const ColourMap& colo
   const Axis along = turned ? Axis{content.height, map.x0, map.xy} : Axis{content.width, map.x0, map.xx};
   const Axis across = turned ? Axis{content.width, map.y0, map.yx} : Axis{content.height, map.y0, map.yy};
   Scaler scaler(image, along, across);
+  if (!turned && PlaneWriter::suits(tensor)) {
+    PlaneWriter planes(tensor, colours, along.count);
+    for (int line = 0; line < across.count; ++line) planes.write(scaler.scale(line), content.x, content.y + line);
+    return;
+  }
   std::vector<float> pixels(3 * padded(along.count));
   for (int line = 0; line < across.count; ++line) {
     convert_line(scaler.scale(line), colours, padded(along.count), pixels.data());
@@ -114,24 +150,55 @@ void sample_straight(const Image& image, const View& view, const ColourMap& colo
   }
 }
 
+void sample_channels(const Image& image, const View& view, const ColourMap& colours, const Tensor& tensor) {
+  view.is_straight_in(image.geometry.stored) ? sample_straight(image, view, colours, tensor)
+                                             : sample_slanted(image, view, colours, tensor);
+  store_padding(view, colours, tensor);
+}
+
+void sample_yuv(const Image& image, const View& view, float pad, const Tensor& tensor) {
+  const ColourMap colours = map_to_yuv(image.colour, tensor.layout, pad);
+  if (image.colour.space == Colour::Space::yuv && view.is_upright_in(image.geometry.stored)) {
+    return scale_yuv(image, view, colours, tensor);
+  }
+  const auto [width, height] = view.input;
+  std::vector<std::uint8_t> bytes(size_t{3} * width * height);
+  const Tensor planes = dense_tensor("", ElementType::u8, {1, 3, height, width}, bytes.data());
+  sample_channels(image, view, colours, planes);
+  subsample_yuv(planes, tensor);
+}
+
 }  // namespace
 
 void sample(const Image& image, const View& view, const PixelFormat& format, const Tensor& tensor) {
   const Tensor target = tensor.in_layout(Layout::nchw);
-  if (target.shape != Shape{1, 3, view.input.height, view.input.width} || target.type == ElementType::other) {
-    throw ConfigError("cannot sample a {}x{} view into a {} tensor of shape {}", view.input.width, view.input.height,
-                      type_name(tensor.type), shape_text(tensor.shape));
+  const auto [width, height] = view.input;
+  if (!target.is_yuv() && target.type != ElementType::other) {
+    if (target.shape == Shape{1, 3, height, width})
+      return sample_channels(image, view, map_to_rgb(image.colour, format), target);
+    if (target.shape == Shape{1, 1, height, width})
+      return sample_channels(image, view, map_to_grey(image.colour, format), target);
+  } else if (target.type == ElementType::u8 && width % 2 == 0 && height % 2 == 0 &&
+             target.shape == Shape{1, height / 2 * 3L, width}) {
+    return sample_yuv(image, view, format.pad, target);
   }
-  const ColourMap colours = colour_map(image.colour, format);
-  const Box shown = view.shown();
-  const Box inside = shown.intersection(Box::of(image.geometry.stored));
-  const bool in_frame = inside.width() > shown.width() - 1 && inside.height() > shown.height() - 1;
-  if (view.to_frame.keeps_axes() && in_frame) {
-    sample_straight(image, view, colours, target);
-  } else {
-    sample_slanted(image, view, colours, format.pad, target);
-  }
-  store_padding(view, colours, format.pad, target);
+  throw ConfigError("cannot sample a {}x{} view into a {} tensor of shape {}", width, height, type_name(tensor.type),
+                    shape_text(tensor.shape));
+}
+
+Image yuv_image(const Tensor& tensor) {
+  const auto* luma = reinterpret_cast<const std::uint8_t*>(tensor.data);
+  const Size size = picture_size(tensor);
+  const auto pitch = static_cast<std::ptrdiff_t>(tensor.strides[1]);
+  Image image = nv12_image(luma, luma + (size.height * pitch), size, pitch, full_bt601);
+  if (tensor.layout == Layout::nv21) std::swap(image.components[1], image.components[2]);
+  return image;
+}
+
+Size picture_size(const Tensor& tensor) {
+  const Shape sides = tensor.in_layout(Layout::nchw).shape;
+  if (tensor.is_yuv()) return {static_cast<int>(sides[2]), static_cast<int>(sides[1] / 3 * 2)};
+  return {static_cast<int>(sides[3]), static_cast<int>(sides[2])};
 }
 
 }  // namespace fovea

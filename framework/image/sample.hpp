@@ -21,7 +21,14 @@ struct PixelFormat {
 };
 
 // Fills `tensor` with the view in one pass: bilinear scaling, colour conversion, normalisation and padding.
-// The tensor has the shape [1, 3, height, width], or the layout NHWC, and any type, scale and strides.
+// The tensor has the shape [1, 3 or 1, height, width], or the layout NHWC, and any type, scale and strides. Or it is
+// NV12 or NV21, which takes only the padding from `format`.
 void sample(const Image& image, const View& view, const PixelFormat& format, const Tensor& tensor);
+
+// The size of the pictures in such a tensor.
+Size picture_size(const Tensor& tensor);
+
+// The first picture of a tensor of NV12 or NV21, without a copy.
+Image yuv_image(const Tensor& tensor);
 
 }  // namespace fovea

@@ -78,6 +78,42 @@ void convert(const std::array<const float*, 3>& lines, const ColourMap& map, siz
   }
 }
 
+template <typename D>
+HWY_INLINE auto channel_at(D d, const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t i) {
+  return channel(d, map, c, hn::LoadU(d, lines[0] + i), hn::LoadU(d, lines[1] + i), hn::LoadU(d, lines[2] + i));
+}
+
+void convert_floats(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count,
+                    float* HWY_RESTRICT out) {
+  const hn::CappedTag<float, widest_vector> d;
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) hn::StoreU(channel_at(d, lines, map, c, i), d, out + i);
+}
+
+void convert_bytes(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count,
+                   std::uint8_t flip, std::uint8_t* HWY_RESTRICT out) {
+  const hn::CappedTag<float, widest_vector> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto values = hn::DemoteTo(bytes, hn::NearestInt(channel_at(d, lines, map, c, i)));
+    hn::StoreU(hn::Xor(values, hn::Set(bytes, flip)), bytes, out + i);
+  }
+}
+
+void convert_pairs(const float* u, const float* v, const ColourMap& map, size_t count, std::uint8_t* HWY_RESTRICT pairs,
+                   float* HWY_RESTRICT in_luma) {
+  const hn::CappedTag<float, widest_vector> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto a = hn::LoadU(d, u + i);
+    const auto b = hn::LoadU(d, v + i);
+    hn::StoreInterleaved2(hn::DemoteTo(bytes, hn::NearestInt(channel(d, map, 1, hn::Zero(d), a, b))),
+                          hn::DemoteTo(bytes, hn::NearestInt(channel(d, map, 2, hn::Zero(d), a, b))), bytes,
+                          pairs + (2 * i));
+    const auto added = hn::MulAdd(a, hn::Set(d, map.matrix[0][1]), hn::Mul(b, hn::Set(d, map.matrix[0][2])));
+    hn::StoreInterleaved2(added, added, d, in_luma + (2 * i));
+  }
+}
+
 }  // namespace
 }  // namespace fovea::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -89,6 +125,9 @@ HWY_EXPORT(blend_bytes);
 HWY_EXPORT(blend_words);
 HWY_EXPORT(gather);
 HWY_EXPORT(convert);
+HWY_EXPORT(convert_floats);
+HWY_EXPORT(convert_bytes);
+HWY_EXPORT(convert_pairs);
 
 void blend_rows(RowPair rows, RowPair next, int depth, size_t count, std::uint16_t* out) {
   if (depth == 8) {
@@ -106,6 +145,20 @@ void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices
 
 void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* out) {
   HWY_DYNAMIC_DISPATCH(convert)(lines, map, count, out);
+}
+
+void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count, float* out) {
+  HWY_DYNAMIC_DISPATCH(convert_floats)(lines, map, c, count, out);
+}
+
+void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count,
+                     std::uint8_t flip, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(convert_bytes)(lines, map, c, count, flip, out);
+}
+
+void convert_chroma(const float* u, const float* v, const ColourMap& map, size_t count, std::uint8_t* pairs,
+                    float* in_luma) {
+  HWY_DYNAMIC_DISPATCH(convert_pairs)(u, v, map, count, pairs, in_luma);
 }
 
 }  // namespace fovea

@@ -22,6 +22,7 @@ struct ColourMap {
   std::array<float, 3> bias;
   std::array<float, 3> gain;
   std::array<float, 3> offset;
+  std::array<float, 3> pad;  // what comes out where there is no picture
 };
 
 struct RowPair {
@@ -40,5 +41,15 @@ void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices
 
 // Three lines of components to one line of interleaved pixels. `count` is padded.
 void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* out);
+
+// The same to a line of one channel. Bytes are rounded and saturate, and then have the bits of `flip` inverted.
+void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count, float* out);
+void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count,
+                     std::uint8_t flip, std::uint8_t* out);
+
+// From lines of U and V to pairs of bytes: the second and third channel. `in_luma` gets, twice for each pair, what the
+// two add to the first channel.
+void convert_chroma(const float* u, const float* v, const ColourMap& map, size_t count, std::uint8_t* pairs,
+                    float* in_luma);
 
 }  // namespace fovea

@@ -15,6 +15,12 @@ Size fit_inside(double aspect, Size bounds) {
   return {side(bounds.height * aspect, bounds.width), side(bounds.width / aspect, bounds.height)};
 }
 
+bool View::is_straight_in(Size frame) const {
+  const Box box = shown();
+  const Box inside = box.intersection(Box::of(frame));
+  return to_frame.keeps_axes() && inside.width() > box.width() - 1 && inside.height() > box.height() - 1;
+}
+
 Box View::shown() const {
   return Affine::shift(content.x, content.y).then(to_frame)(Box::of({content.width, content.height}));
 }

@@ -28,6 +28,12 @@ struct View {
 
   // The box around the content, in the frame.
   [[nodiscard]] Box shown() const;
+  // Whether it lies inside a frame of this size, and its rows follow the frame's rows or columns.
+  [[nodiscard]] bool is_straight_in(Size frame) const;
+  // The same, and neither turned nor mirrored.
+  [[nodiscard]] bool is_upright_in(Size frame) const {
+    return to_frame.xx > 0 && to_frame.yy > 0 && is_straight_in(frame);
+  }
 };
 
 // The whole frame, upright and with square pixels, in an input of the given size.

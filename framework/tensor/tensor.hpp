@@ -13,8 +13,9 @@ enum class ElementType : std::uint8_t { f32, f16, u8, i8, i16, i32, i64, other }
 const char* type_name(ElementType type);
 std::int64_t type_size(ElementType type);
 
-// What the four axes of a picture stand for, in the order of its shape.
-enum class Layout : std::uint8_t { none, nchw, nhwc };
+// What the four axes of a picture stand for, in the order of its shape. The last two are full-range BT.601 in bytes, as
+// [pictures, height * 3 / 2, width]: the rows of Y, and then those of U and V in turn, or of V and U.
+enum class Layout : std::uint8_t { none, nchw, nhwc, nv12, nv21 };
 
 // A free dimension is -1.
 using Shape = std::vector<std::int64_t>;
@@ -66,6 +67,7 @@ struct Tensor {
   // The same memory with axes of length 1 added in front, until it has at least this rank.
   [[nodiscard]] Tensor with_rank(int wanted) const;
 
+  [[nodiscard]] bool is_yuv() const { return layout == Layout::nv12 || layout == Layout::nv21; }
   // Whether at most one axis has a length other than 1.
   [[nodiscard]] bool is_vector() const;
   // Whether it holds integers that stand for themselves.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <random>
 
+#include "framework/image/resize.hpp"
 #include "tests/support/common.hpp"
+#include "tests/support/pictures.hpp"
 
 namespace fovea {
 namespace {
@@ -129,6 +131,59 @@ TEST(View, ShowsAFrameUprightAndWithSquarePixels) {
   EXPECT_THAT(turned.to_frame({0, 0, 10, 20}), is_near({0, 90, 20, 100}, 1e-3));
   const View wide_pixels = fit_view({{100, 100}, {}, 2}, {200, 200}, Fit::letterbox, Align::top_left);
   EXPECT_THAT(wide_pixels.content, testing::FieldsAre(0, 0, 200, 100));
+}
+
+// Smooth, so that halving its chroma loses little.
+Image gradients() {
+  return painted({150, 90}, [](int x, int y) { return std::array{40 + x, 200 - y, 30 + (x / 2) + y}; });
+}
+
+TEST(Sample, FillsPlanesOfQuantisedBytesAsItDoesFloats) {
+  const Image image = gradients();
+  const View view = fit_view(image.geometry, {37, 41}, Fit::letterbox, Align::center);
+  const PixelFormat format{.scale = 1.0F / 255, .mean = {0.5, 0.4, 0.3}, .pad = 114};
+  Sampled floats(image, view, format);
+  const Tensor exact =
+      dense_tensor("", ElementType::f32, {1, 41, 37, 3}, floats.values.data()).transposed({0, 3, 1, 2});
+  for (const auto& [type, zero] : {std::pair{ElementType::i8, -3}, {ElementType::u8, 120}}) {
+    std::vector<std::uint8_t> bytes(size_t{3} * 41 * 48);
+    Tensor planes = padded_tensor("", type, {1, 3, 41, 37}, {1, 3, 41, 48}, bytes.data());
+    planes.quantisation = {{0.005F, 0.006F, 0.007F}, {zero}, 1};
+    sample(image, view, format, planes);
+    EXPECT_THAT(real_values(planes), testing::Pointwise(testing::FloatNear(0.0036), real_values(exact)));
+    EXPECT_EQ(bytes[37], 0);
+  }
+}
+
+TEST(Sample, MixesOneChannelOfGrey) {
+  const Image red = marked({8, 8}, {{0, 0, 8, 8}});
+  std::vector<float> grey(16);
+  sample(red, stretched(red, {4, 4}), {}, dense_tensor("", ElementType::f32, {1, 1, 4, 4}, grey.data()));
+  EXPECT_THAT(grey, testing::Each(testing::FloatNear(0.299 * 255, 0.01)));
+}
+
+TEST(Sample, FillsNv12AndNv21WithTheColoursThatItGivesAsRgb) {
+  const Image rgb = gradients();
+  for (const int turns : {0, 1}) {
+    for (const Colour& colour : {rgb.colour, bt601, bt709, full_bt601}) {
+      Image image = colour.space == Colour::Space::rgb ? rgb : scale(rgb, {0, 0, 150, 90}, {150, 90});
+      image.colour = colour;
+      image.geometry.orientation.quarter_turns = turns;
+      const View view = fit_view(image.geometry, {50, 52}, Fit::letterbox, Align::center);  // with odd edges
+      const Sampled expected(image, view, {.pad = 114});
+      for (const Layout layout : {Layout::nv12, Layout::nv21}) {
+        std::vector<std::uint8_t> bytes(size_t{78} * 64);
+        const Tensor tensor =
+            padded_tensor("", ElementType::u8, {1, 78, 50}, {1, 78, 64}, bytes.data()).with_layout(layout);
+        sample(image, view, {.pad = 114}, tensor);
+        const Image result = yuv_image(tensor);
+        const Sampled found(result, stretched(result, {50, 52}));
+        for (const auto& [x, y] : {std::pair{0, 0}, {49, 51}, {15, 15}, {25, 26}, {34, 37}})
+          EXPECT_THAT(found.at(x, y), is_pixel(expected.at(x, y), 3)) << x << ',' << y;
+        EXPECT_EQ(bytes[50], 0);
+      }
+    }
+  }
 }
 
 }  // namespace
