@@ -23,6 +23,7 @@ dependencies:
   # no-deps: gst-libav=1.28.1 gst-plugins-ugly=1.28.1 scikit-video=1.1.11
   # Libraries
   - libopenvino=2026.2.1
+  - onnxruntime-cpp=1.24=*cpu
   - libopencv=5.0
   - libopenblas=*=openmp* # OpenCV loads it, and the pthreads build spins for 0.1 s at every start
   - libhwy=1.4

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "framework/image/still.hpp"
+#include "framework/model/devices.hpp"
 #include "framework/runtime/net.hpp"
 #include "framework/video/encoder.hpp"
 #include "plugins/elements.hpp"
@@ -65,14 +66,14 @@ void check_hardware_decoders() {
                       : fmt::to_string(fmt::join(names, ", ")));
 }
 
-// `action` returns what to say if it works. `remedy` is for a device that is not there.
+// `action` returns what to say if it works.
 template <typename Action>
-bool check(const std::string& what, const Action& action, const std::string& remedy = {}) {
+bool check(const std::string& what, const Action& action) {
   try {
     print(true, what, action());
     return true;
   } catch (const Error& error) {
-    print(false, what, remedy.empty() ? error.what() : remedy);
+    print(false, what, error.what());
     return false;
   }
 }
@@ -92,15 +93,13 @@ int doctor(const std::vector<std::string>& /*operands*/, Settings& /*options*/) 
     encode_bgr(pixel.data(), {1, 1}, ".jpg");
     return "";
   });
-  const auto device = [](const char* name) {
-    return [name] {
-      const DeviceInfo info = describe_device(name);
-      return fmt::format("{}, {} at once, {}", info.chip, info.cores, info.library);
-    };
-  };
-  const bool runs_models = check("Device cpu", device("cpu"));
-  check("Device gpu", device("gpu"), "it needs an Intel GPU, its OpenCL driver and OpenVINO's GPU plugin");
-  check("Device npu", device("npu"), "it needs an Intel NPU, its driver and OpenVINO's NPU plugin");
+  bool runs_models = false;
+  for (const DeviceKind& kind : device_kinds()) {
+    runs_models |= check(fmt::format("Device {}", kind.name), [&] {
+      const DeviceInfo info = describe_device(kind.name);
+      return fmt::format("{}, {} core{}, {}", info.chip, info.cores, info.cores == 1 ? "" : "s", info.library);
+    });
+  }
   return runs_models ? 0 : exit_failed;
 }
 

@@ -41,7 +41,7 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
 
   // The tensors come first, since they are what one needs when the model is not recognised.
   const LocatedModel located = locate_model(operands[0], settings.text("network"));
-  const ModelFile file(located.file, settings.text("device"));
+  const ModelFile file(located.file, settings.text("device"), located.network);
   const Graph graph = file.graph();
   fmt::print("File\n  {}\n  SHA-256 {}\n\nTensors{}\n",
              located.archive.empty()

@@ -56,6 +56,7 @@ libfovea = library(
   'image/view.cpp',
   'model/archive.cpp',
   'model/backend.cpp',
+  'model/devices.cpp',
   'model/diagnosis.cpp',
   'model/dump.cpp',
   'model/engine.cpp',
@@ -70,12 +71,14 @@ libfovea = library(
   'model/model_info.cpp',
   'model/pass.cpp',
   'model/placement.cpp',
+  'model/ports.cpp',
   'model/recipe.cpp',
   'model/recognise.cpp',
   'model/rewrite_check.cpp',
   'model/scheduler.cpp',
   'model/shares.cpp',
   'model/store.cpp',
+  'model/vendor_library.cpp',
   'model/view_plan.cpp',
   'result/json.cpp',
   'result/line_file.cpp',
@@ -87,6 +90,8 @@ libfovea = library(
   'support/download.cpp',
   'support/files.cpp',
   'support/memory_files.cpp',
+  'support/program.cpp',
+  'support/protobuf.cpp',
   'support/secrets.cpp',
   'support/shelf.cpp',
   'support/system.cpp',
@@ -182,5 +187,4 @@ liboutputs = library(
 )
 outputs = declare_dependency(link_with: liboutputs, dependencies: fovea)
 
-backends = []
-subdir('backends/openvino')
+subdir('backends')

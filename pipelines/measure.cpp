@@ -42,8 +42,7 @@ class EngineLoop final : public Task {
     for (const auto& [size, frames] : shapes) {
       requests.push_back(model.engine(size).borrow());
       const View view = fit_view(ramp.geometry, size, Fit::stretch, Align::center);
-      for (int slot = 0; slot < model.batch(); ++slot)
-        feed(ramp, view, model.recipe(), requests.back()->inputs(), slot);
+      for (int slot = 0; slot < model.batch(); ++slot) feed(ramp, view, model.recipe(), *requests.back(), slot);
       weights.push_back(frames);
     }
     loop_ = Loop([requests, weights, duration, batch = model.batch()] {
@@ -52,7 +51,7 @@ class EngineLoop final : public Task {
       std::vector<double> times;
       for (const Stopwatch watch; watch.wall() < duration;) {
         const auto start = Clock::now();
-        requests[pick(random)]->run(batch);
+        requests[pick(random)]->run(batch, {});
         times.insert(times.end(), batch, ms_since(start));
       }
       return times;
@@ -62,7 +61,7 @@ class EngineLoop final : public Task {
   std::future<std::vector<double>> times() { return loop_.get_future(); }
   [[nodiscard]] bool ready() const override { return true; }
   // NOLINTNEXTLINE(bugprone-exception-escape): it runs once, and keeps what is thrown
-  void run(Others /*others*/) noexcept override { loop_(); }
+  void run(Others /*others*/, const Placement& /*placement*/) noexcept override { loop_(); }
 
  private:
   using Loop = std::packaged_task<std::vector<double>()>;
@@ -102,7 +101,7 @@ PipelineMeasurement measure_pipeline(Runner& runner, Seconds duration) {
 }
 
 Measurement measure_engine(Model& model, const std::map<Size, int>& shapes, Seconds duration) {
-  std::vector<std::shared_ptr<EngineLoop>> loops(model.file().backend().concurrency());
+  std::vector<std::shared_ptr<EngineLoop>> loops(model.scheduler()->threads());
   std::vector<std::future<std::vector<double>>> results;
   for (auto& loop : loops) {
     loop = std::make_shared<EngineLoop>(model, shapes, duration);

@@ -55,7 +55,7 @@ void check_placement(const Settings& settings, const Scheduler& device, Ledgers&
   try {
     device.check(placement);
     key = "share";
-    ledgers.try_emplace(&device, device.cores()).first->second.join(placement.group);
+    ledgers.try_emplace(&device, device.threads()).first->second.join(placement.group);
   } catch (const ConfigError& error) {
     throw ConfigError("{}: {}", settings.origin(key), error.what());
   }

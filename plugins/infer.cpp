@@ -323,7 +323,7 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass
   status_.change([&](StageStatus& status) {
     ++status.frames;
     status.delay += pass->latency();
-    status.device += (timing.sampling + timing.engine) / model_->scheduler()->cores();
+    status.device += (timing.sampling + timing.engine) / model_->scheduler()->threads();
   });
   // How long a model takes is known only by running it, so the latency is raised as slower frames are seen.
   const auto took = static_cast<GstClockTime>(pass->latency().count() * GST_SECOND);

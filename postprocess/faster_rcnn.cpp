@@ -9,6 +9,7 @@
 #include "postprocess/parts/boxes.hpp"
 #include "postprocess/parts/describe.hpp"
 #include "postprocess/parts/grids.hpp"
+#include "postprocess/rpn.hpp"
 
 namespace fovea {
 namespace {
@@ -63,19 +64,35 @@ class FasterRcnn final : public BoxFamily {
 
   void describe(const Graph& graph, const Settings& stated, Settings& recipe) const override {
     assume_torchvision_input(graph, recipe);
-    const bool is_caffes = stated.text("priors") == "caffe";
+    const bool is_caffes = stated.text("priors") == "caffe" || graph.meta("format") == ".wk";
+    if (graph.meta("format") == ".wk") {  // its proposals are made by `step`
+      assume_rpn(recipe);
+      assume(recipe, {{"priors", "caffe"}});
+    }
     if (is_caffes || (graph.unbatched && graph.input.name == "image")) {  // as the model zoo's are
       assume(recipe, {{"input.order", "bgr"}, {"input.scale", "1"}, {"input.mean", "102.9801,115.9465,122.7717"}});
     }
     const auto outputs = graph.output_tensors();
     if (const auto list = BoxList::find(outputs)) return list->describe_background(graph, Graph::Op::softmax, recipe);
-    describe_scores(graph, second_stage(outputs).scores_name, "softmax", recipe);
+    const auto scores = second_stage(outputs).scores_name;
+    describe_scores(graph, scores, graph.opaque && Tensor{scores}.is_named({"prob"}) ? "none" : "softmax", recipe);
     assume(recipe, {{"first_class", "1"}, {"variances", is_caffes ? "1,1" : "0.1,0.2"}});
   }
 
   [[nodiscard]] std::optional<int> count_classes(const Outputs& outputs, const Recipe& recipe) const override {
     if (BoxList::find(outputs)) return std::nullopt;
     return common_class_count({second_stage(outputs).scores.fields() - recipe.first_class});
+  }
+
+  void step(const Outputs& made, const Recipe& recipe, std::vector<Tensor>& wanted) const override {
+    if (wanted.size() != 1) return Family::step(made, recipe, wanted);
+    const auto is_squashed = [](const Tensor& tensor) { return tensor.is_named({"prob"}); };
+    Recipe first = recipe;
+    first.activation = std::ranges::any_of(made.tensors, is_squashed) ? Activation::none : Activation::softmax;
+    const Family& rpn = rpn_family();
+    Tensor& blob = wanted[0];
+    const int count = write_proposals(rpn.decode(made, first, rpn.usual_filter(first)).objects, blob);
+    blob.shape[blob.rank() - 2] = count;
   }
 
   [[nodiscard]] Filter usual_filter(const Recipe& recipe) const override {

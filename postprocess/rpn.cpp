@@ -35,13 +35,8 @@ class Rpn final : public BoxFamily {
   }
 
   void describe(const Graph& graph, const Settings& /*stated*/, Settings& recipe) const override {
-    assume(recipe, {{"input.order", "bgr"},
-                    {"input.scale", "1"},
-                    {"input.mean", "102.9801,115.9465,122.7717"},
-                    {"input.fit", "stretch"},
-                    {"anchors", usual_anchors},
-                    {"strides", "16"},
-                    {"labels", "proposal"}});
+    assume_rpn(recipe);
+    assume(recipe, {{"labels", "proposal"}});
     recipe.set("activation", graph.has(Graph::Op::softmax) ? "none" : "softmax", from_graph);
   }
 
@@ -97,6 +92,15 @@ class Rpn final : public BoxFamily {
 const Family& rpn_family() {
   static const Rpn family;
   return family;
+}
+
+void assume_rpn(Settings& recipe) {
+  assume(recipe, {{"input.order", "bgr"},
+                  {"input.scale", "1"},
+                  {"input.mean", "102.9801,115.9465,122.7717"},
+                  {"input.fit", "stretch"},
+                  {"anchors", usual_anchors},
+                  {"strides", "16"}});
 }
 
 int write_proposals(std::span<const Object> proposals, const Tensor& blob) {

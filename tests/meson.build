@@ -1,16 +1,25 @@
 gtest = dependency('gmock', include_type: 'system', required: get_option('tests'))
 check = dependency('gstreamer-check-1.0', include_type: 'system', required: get_option('tests'))
-if not (gtest.found() and check.found() and analytics.found() and backends.length() > 0)
+if not (gtest.found() and check.found() and analytics.found() and has_openvino)
   subdir_done()
 endif
 
 models = custom_target(
-  output: ['marker.onnx', 'small_marker.onnx', 'batch_marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx', 'sum.onnx'],
+  output: ['marker.onnx', 'small_marker.onnx', 'batch_marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx', 'sum.onnx', 'pool.onnx'],
   command: [find_program('python3'), files('support/graphs.py'), '@OUTDIR@'],
 )
 
+stand_ins = [
+  shared_module('dnn-stand-in', 'backends/stand_ins/scripted_bpu.cpp', link_whole: dnn_stand_in, dependencies: [fovea, json], build_by_default: false),
+  shared_module('nnie-stand-in', 'backends/stand_ins/nnie.cpp', dependencies: [fovea, json], build_by_default: false),
+  shared_module('soc-stand-in', 'backends/stand_ins/sophgo_soc.cpp', dependencies: fovea, build_by_default: false),
+]
+
 native_tests = executable(
   'native-tests',
+  'backends/contract_test.cpp',
+  'backends/horizon_test.cpp',
+  'backends/nnie_test.cpp',
   'framework/convert_test.cpp',
   'framework/input_shape_test.cpp',
   'framework/mask_test.cpp',
@@ -37,13 +46,14 @@ native_tests = executable(
   'postprocess/views_test.cpp',
   'support/elements.cpp',
   'support/main.cpp',
-  cpp_args: '-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()),
+  cpp_args: ['-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()), '-DFOVEA_TEST_STAND_INS="@0@"'.format(meson.current_build_dir())],
+  link_with: bpu_regions,
   override_options: ['optimization=0'],
   dependencies: [analytics, check, gtest, highway, plugin, yaml],
   build_by_default: false,
 )
 
-alias_target('test-programs', native_tests, models, backends, codecs, lettering)
+alias_target('test-programs', native_tests, stand_ins, models, backends, codecs, lettering)
 
 executable('bench-live', 'bench/live.cpp', dependencies: fovea, build_by_default: false)
 executable('bench-device', 'bench/device.cpp', dependencies: postprocess, build_by_default: false)

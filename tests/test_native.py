@@ -23,7 +23,7 @@ def names():
         if not line.startswith(" "):
             suite = line
         else:
-            yield suite + line.strip()
+            yield suite + line.split()[0]
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 
+#include "framework/model/devices.hpp"
 #include "framework/model/model_file.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
@@ -81,6 +82,11 @@ class Reader {
   std::uintmax_t read_ = 0;
 };
 
+// In an archive, a .bin holds the weights of an .xml.
+bool is_packed_model(const fs::path& name) {
+  return is_model(name) && lower_case(name.extension().string()) != ".bin";
+}
+
 }  // namespace
 
 bool is_archive(const fs::path& file) {
@@ -94,7 +100,7 @@ std::vector<fs::path> unpack_models(const fs::path& archive, MemoryFiles& files,
   std::vector<fs::path> chosen;
   Reader listing(archive);
   for (fs::path name; !(name = listing.next()).empty();) {
-    if (!is_model(name)) continue;
+    if (!is_packed_model(name)) continue;
     if (names.size() == most_files)
       throw ConfigError(Fault::invalid_model, "{} holds more than {} models", archive.string(), most_files);
     names.push_back(fs::path(name).replace_extension());
@@ -115,14 +121,14 @@ std::vector<fs::path> unpack_models(const fs::path& archive, MemoryFiles& files,
                              [&](const fs::path& model) { return name == model || holds_weights(name, model); }))
       continue;
     // OpenVINO follows no link to an ONNX model's weights.
-    if (!is_model(name) && name.extension() != ".bin")
+    if (!is_packed_model(name) && name.extension() != ".bin")
       throw ConfigError(Fault::invalid_model, "{} keeps weights in {}; unpack it to use that model", archive.string(),
                         name.string());
     if (!seen.insert(name).second)
       throw ConfigError(Fault::invalid_model, "{} holds two files called {}", archive.string(), name.string());
     // Under the archive's name, for the sake of messages.
     const auto path = files.add(archive.filename() / name, reader.content());
-    if (is_model(name)) models.push_back(path);
+    if (is_packed_model(name)) models.push_back(path);
   }
   std::ranges::sort(models);
   return models;

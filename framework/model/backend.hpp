@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <optional>
+#include "framework/image/sample.hpp"
 #include "framework/model/graph.hpp"
+#include "framework/model/placement.hpp"
 #include "framework/support/files.hpp"
 
 namespace fovea {
@@ -21,33 +24,64 @@ struct Plan {
   // members only `full_precision` then counts.
   bool as_is = false;
   std::map<std::string, Shape> shapes;
+  std::string network;  // of a file that holds several
+  Step step;
+};
+
+// A view of a frame, for an input.
+struct Picture {
+  const Image& image;
+  View view;
+  const PixelFormat& format;
+  // Set if many runs look at this frame, and the same for all of them. A device may then keep one copy of it.
+  std::shared_ptr<const void> frame;
 };
 
 // The memory for one run, and the run itself. One thread uses it at a time.
 class Request {
  public:
   virtual ~Request() = default;
-  // Unless the plan is `as_is`, the first is the picture: [batch, 3, height, width], in any order in memory.
-  [[nodiscard]] virtual const std::vector<Tensor>& inputs() const = 0;
+  // Unless the plan is `as_is`, the first is the picture: [batch, channels, height, width] in any order in memory, or
+  // NV12 or NV21.
+  virtual const std::vector<Tensor>& inputs() = 0;
+  // Returns the view that the model gets. A hardware scaler may move its edges to whole pixels.
+  virtual View set_picture(const Picture& picture, size_t input, int slot);
   // Runs the first `count` pictures of the batch, and blocks until the outputs are ready. They stay valid until the
-  // next run.
-  virtual const std::vector<Tensor>& run(int count) = 0;
+  // next run. `placement` is for a device with priorities or cores of its own.
+  virtual const std::vector<Tensor>& run(int count, const Placement& placement) = 0;
   // From any thread: makes a run that is under way throw soon, if the device can stop.
-  virtual void cancel() = 0;
+  virtual void cancel() {}
 };
 
-// A model compiled for a device. Its requests may run at the same time.
+// A model compiled for a device. Its requests may run at the same time, and end before it does.
 class Network {
  public:
   virtual ~Network() = default;
   virtual std::unique_ptr<Request> create_request() = 0;
   // Without data. Those whose size is known only after a run have free sides and no strides.
   [[nodiscard]] virtual std::vector<Tensor> outputs() const = 0;
-  virtual void save(std::ostream& out) = 0;
-  [[nodiscard]] virtual std::string precision() const = 0;
+  [[nodiscard]] virtual std::string precision() const { return "as compiled"; }
+  // Only if its back end `saves`.
+  virtual void save(std::ostream& /*out*/) {}
 };
 
-// A device and the library that drives it. All calls are thread-safe, and throw Error.
+// A model file that a back end has opened. It outlives its networks. All calls are thread-safe, and throw Error.
+class OpenFile {
+ public:
+  virtual ~OpenFile() = default;
+  // The names of its models, or one empty name if the format has room for just one. Throws if it cannot be read.
+  virtual std::vector<std::string> networks() = 0;
+  // `size` is used only if the file leaves the size open.
+  virtual Graph describe(const std::string& network, Size size) = 0;
+  // The outputs that `plan` would give. Throws if the graph cannot take the plan's size.
+  // With OpenVINO, a port of the cut that has no name gets the one that its tensor has in the file.
+  virtual Outputs describe(const Plan& plan) { return {compile(plan)->outputs(), plan.input}; }
+  virtual std::unique_ptr<Network> compile(const Plan& plan) = 0;
+  // Reads what Network::save wrote.
+  virtual std::unique_ptr<Network> load(std::istream& /*saved*/, const Plan& plan) { return compile(plan); }
+};
+
+// A device and the library that drives it. It outlives its files. All calls are thread-safe, and throw Error.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -57,30 +91,24 @@ class Backend {
   // The library's name and version.
   [[nodiscard]] virtual std::string library() const = 0;
   // Changes whenever something saved earlier might no longer suit the library or the device.
-  [[nodiscard]] virtual std::string identity() const = 0;
-  // How many runs at once keep the device busy. Users know these as its cores.
-  [[nodiscard]] virtual int concurrency() const = 0;
+  [[nodiscard]] virtual std::string identity() const { return device() + ' ' + library(); }
+  [[nodiscard]] virtual int cores() const { return 1; }
+  // An accelerator computes one job while the next is sampled.
+  [[nodiscard]] virtual int runs_per_core() const { return 2; }
+  // Whether compiling is slow enough for networks to be kept on disk.
+  [[nodiscard]] virtual bool saves() const { return false; }
 
-  // `size` is used only if the file leaves the size open.
-  virtual Graph describe(const fs::path& file, Size size) = 0;
-  // The outputs that `plan` would give, without compiling. Throws if the graph cannot take the plan's size.
-  virtual Outputs describe(const fs::path& file, const Plan& plan) = 0;
-  virtual std::unique_ptr<Network> compile(const fs::path& file, const Plan& plan) = 0;
-  // Reads what Network::save wrote.
-  virtual std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) = 0;
+  virtual std::unique_ptr<OpenFile> open(const fs::path& file) = 0;
 };
 
-// The back end that runs `file` on `device`. Its module is opened on first use. The back end ends with its
-// last user, so that its library's threads are gone before the process exits.
-std::shared_ptr<Backend> find_backend(const fs::path& file, const std::string& device);
+// What users write as `device`: a name in lower case, and which of several.
+struct Device {
+  std::string name;
+  std::optional<int> number;
+};
 
-// The same for a device alone.
-std::shared_ptr<Backend> find_backend(const std::string& device);
-
-// Whether some back end reads files with this ending.
-bool is_model(const fs::path& file);
-
-// What a back end's module, libfovea-NAME.so, exports. The caller owns the result.
-extern "C" Backend* fovea_create_backend(const std::string& device);
+// What a back end's module, libfovea-NAME.so, exports. The caller owns the result. It throws ConfigError with the fault
+// `no_device` if the device is not there.
+extern "C" Backend* fovea_create_backend(const Device& device);
 
 }  // namespace fovea

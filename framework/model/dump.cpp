@@ -7,7 +7,10 @@
 #include <cmath>
 #include <ostream>
 
+#include <utility>
+#include "framework/image/resize.hpp"
 #include "framework/image/still.hpp"
+#include "framework/model/ports.hpp"
 
 namespace fovea {
 namespace {
@@ -34,7 +37,13 @@ std::string to_npy(const Tensor& tensor) {
 
 std::string to_picture(const Job& job) {
   const PixelFormat& format = job.model()->recipe().pixels;
-  const auto values = real_values(job.input().transposed({0, 2, 3, 1}));
+  Tensor input = job.input();
+  if (input.is_yuv()) {
+    const Image picture = upright_bgr(yuv_image(input), job.view().input);
+    return encode_bgr(picture.components[0].plane, job.view().input, ".png");
+  }
+  if (std::exchange(input.shape[1], 3) == 1) input.strides[1] = 0;
+  const auto values = real_values(input.transposed({0, 2, 3, 1}));
   std::vector<std::uint8_t> pixels(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const size_t channel = i % 3;
@@ -73,7 +82,7 @@ std::vector<fs::path> dump_tensors(const Job& job, const fs::path& folder) {
     contents.push_back(std::move(bytes));
   };
   const Graph& graph = job.model()->graph();
-  const Tensor input = graph.tensor(graph.input).shape[1] == 3 ? job.input() : job.input().transposed({0, 2, 3, 1});
+  const Tensor input = job.input().in_layout(likely_layout(graph.tensor(graph.input).shape));
   save("input", ".npy", to_npy(graph.unbatched ? input.part(0, 0) : input));
   save("input", ".png", to_picture(job));
   for (const auto& output : job.outputs().tensors) save("output-" + output.name, ".npy", to_npy(output));

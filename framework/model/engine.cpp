@@ -4,7 +4,7 @@
 namespace fovea {
 
 Engine::Engine(const ModelFile& file, Plan plan, Scheduler& scheduler)
-    : pool_size_(limits::requests_per_core * scheduler.cores()),
+    : pool_size_(limits::requests_per_core * scheduler.threads()),
       compiler_([this, &file, plan = std::move(plan), &scheduler] {
         try {
           network_ = file.network(plan);

@@ -9,6 +9,7 @@
 #include "framework/model/graph.hpp"
 #include "framework/model/recipe.hpp"
 #include "framework/result/result.hpp"
+#include "framework/support/error.hpp"
 
 namespace fovea {
 
@@ -54,6 +55,12 @@ class Family {
   [[nodiscard]] virtual std::optional<int> count_classes(const Outputs& outputs, const Recipe& recipe) const = 0;
 
   [[nodiscard]] virtual std::optional<Cut> cut(const Graph& /*graph*/) const { return std::nullopt; }
+
+  // For a network in segments; see Step. Throws ConfigError unless the family knows what belongs between them.
+  virtual void step(const Outputs& /*made*/, const Recipe& /*recipe*/, std::vector<Tensor>& wanted) const {
+    throw ConfigError("the network needs {} from the CPU, which the family {} cannot make; name a `decoder` that can",
+                      shapes_text(wanted), name());
+  }
 
   // For the filter keys that the user has not set.
   [[nodiscard]] virtual Filter usual_filter(const Recipe& /*recipe*/) const { return {}; }

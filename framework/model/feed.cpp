@@ -96,20 +96,23 @@ void complete_inputs(const Graph& graph, Settings& recipe) {
   if (!items.empty()) recipe.set("inputs", list_text(items), origin);
 }
 
-void feed(const Image& image, const View& view, const Recipe& recipe, const std::vector<Tensor>& inputs, int slot) {
-  sample(image, view, recipe.pixels, inputs[0].slot(slot));
+View feed(const Image& image, const View& view, const Recipe& recipe, Request& request, int slot,
+          std::shared_ptr<const void> frame) {
+  const View fed = request.set_picture({image, view, recipe.pixels, std::move(frame)}, 0, slot);
+  if (recipe.inputs.empty()) return fed;
+  const auto& inputs = request.inputs();
   const auto batch = inputs[0].shape[0];
   for (const Tensor& input : std::span(inputs).subspan(1)) {
     const bool per_picture = batch > 1 && input.rank() > 0 && input.shape[0] == batch;
     const Tensor tensor = per_picture ? input.slot(slot) : input;
     const Words& words = recipe.inputs.at(input.name);
     if (is_picture(words)) {
-      const Shape sides = tensor.in_layout(Layout::nchw).shape;
-      sample(image, resized(view, {static_cast<int>(sides[3]), static_cast<int>(sides[2])}), recipe.pixels, tensor);
+      sample(image, resized(view, picture_size(tensor)), recipe.pixels, tensor);
     } else {
       feed_numbers(words, view.input, tensor);
     }
   }
+  return fed;
 }
 
 }  // namespace fovea

@@ -1,6 +1,7 @@
 // Filling a model's inputs. The recipe's `inputs` says what those besides the picture get.
 #pragma once
 
+#include "framework/model/backend.hpp"
 #include "framework/model/graph.hpp"
 #include "framework/model/recipe.hpp"
 
@@ -11,6 +12,8 @@ namespace fovea {
 void complete_inputs(const Graph& graph, Settings& recipe);
 
 // Fills one slot of a batch.
-void feed(const Image& image, const View& view, const Recipe& recipe, const std::vector<Tensor>& inputs, int slot = 0);
+// `frame` and the result are as for Request::set_picture.
+View feed(const Image& image, const View& view, const Recipe& recipe, Request& request, int slot = 0,
+          std::shared_ptr<const void> frame = {});
 
 }  // namespace fovea

@@ -26,4 +26,26 @@ const Graph::Value* Graph::applied(const std::string& output, Op op) const {
   return nullptr;
 }
 
+std::vector<float> distinct_numbers(const Shape& shape, std::vector<float> numbers) {
+  constexpr size_t most_numbers = 32;
+  if (shape.size() != 5) return {};
+  size_t inner = 1;
+  for (int axis = 4; axis >= 0; --axis) {
+    const auto side = static_cast<size_t>(shape[axis]);
+    std::vector<float> first;
+    bool repeats = true;
+    for (size_t i = 0; i < numbers.size() && repeats; ++i) {
+      const size_t index = i / inner % side;
+      if (index == 0) first.push_back(numbers[i]);
+      repeats = numbers[i] == numbers[i - (index * inner)];
+    }
+    if (repeats) {
+      numbers = std::move(first);
+    } else {
+      inner *= side;
+    }
+  }
+  return numbers.size() <= most_numbers ? numbers : std::vector<float>{};
+}
+
 }  // namespace fovea

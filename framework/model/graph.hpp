@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "framework/image/geometry.hpp"
 #include "framework/tensor/tensor.hpp"
 
@@ -15,6 +16,10 @@ struct Outputs {
   std::vector<Tensor> tensors;
   Size input;
 };
+
+// The work of the CPU between two segments of a network. From what the earlier ones have `made`, it fills the inputs
+// that the next one has `wanted`. It shortens a list of regions to those that it wrote.
+using Step = std::function<void(const Outputs& made, std::vector<Tensor>& wanted)>;
 
 // A model's structure without its weights, the same from every back end. Families read it to recognise a model and to
 // find where to cut it. A back end that cannot look inside its files gives only the ports.
@@ -61,7 +66,10 @@ struct Graph {
   Size input_size;
   bool free_size = false;  // the file leaves the size open, and `input_size` is only the one it was read at
   bool unbatched = false;  // the file takes one picture without an axis for the batch
-  bool grey = false;       // the file takes one channel, which the back end mixes from RGB
+  bool grey = false;       // the file takes one channel, which is mixed from RGB
+  std::string colours;     // rgb, bgr, nv12 or nv21, if the file says what it takes
+  int usual_batch = 1;     // what suits the device, if `batch` is open
+  bool opaque = false;     // only the ports are known
   std::vector<Port> outputs;
   std::map<std::string, std::string> metadata;  // the file's own, and "format": its ending
 
@@ -83,5 +91,9 @@ struct Graph {
     return metadata.contains(key) ? metadata.at(key) : "";
   }
 };
+
+// For Value::numbers. Anchors are stored once for every cell of a grid, in five dimensions; weights have at most four,
+// or are many.
+std::vector<float> distinct_numbers(const Shape& shape, std::vector<float> numbers);
 
 }  // namespace fovea

@@ -22,7 +22,7 @@ void Job::attempt(const Action& action) noexcept {
   }
 }
 
-void Job::run(Others others) noexcept {
+void Job::run(Others others, const Placement& placement) noexcept {
   const auto each = [&](const auto& action) {
     action(*this, 0);
     for (int slot = 1; const auto& other : others) action(static_cast<Job&>(*other), slot++);
@@ -32,7 +32,7 @@ void Job::run(Others others) noexcept {
     const auto request = engine_.borrow();
     each([&](Job& job, int slot) { job.attempt([&] { job.fill(*request, slot); }); });
     const auto sampled = Clock::now();
-    const auto& outputs = request->run(count);
+    const auto& outputs = request->run(count, placement);
     const auto now = Clock::now();
     each([&](Job& job, int /*slot*/) {
       job.keep_outputs(request, outputs);
@@ -47,13 +47,16 @@ void Job::run(Others others) noexcept {
   });
 }
 
-void Job::fill(const Request& request, int slot) {
+void Job::fill(Request& request, int slot) {
   const auto started = Clock::now();
   const auto pyramid = std::move(pyramid_);
   slot_ = slot;
   View view = target_.view;
   if (target_.level != 0) view.to_frame = view.to_frame.then(pyramid->shape(target_.level).to_frame.inverse());
-  feed(pyramid->level(target_.level), view, model_->recipe(), request.inputs(), slot);
+  const Affine fed = feed(pyramid->level(target_.level), view, model_->recipe(), request, slot,
+                          target_.shares_frame ? pyramid : nullptr)
+                         .to_frame;
+  if (fed != view.to_frame) target_.view.to_frame = fed.then(pyramid->shape(target_.level).to_frame);
   timing_ = {.waiting = started - std::max(created_, engine_.ready_since()),
              .sampling = Clock::now() - started,
              .input = view.input,

@@ -17,7 +17,7 @@ class Job final : public Task {
 
   [[nodiscard]] bool ready() const override { return engine_.ready(); }
   [[nodiscard]] Batching batching() const override { return {&engine_, static_cast<size_t>(model_->batch())}; }
-  void run(Others others) noexcept override;
+  void run(Others others, const Placement& placement) noexcept override;
 
   [[nodiscard]] const std::shared_ptr<Model>& model() const { return model_; }
   [[nodiscard]] const Target& target() const { return target_; }
@@ -37,7 +37,7 @@ class Job final : public Task {
   // Keeps what `action` throws, for `check`.
   template <typename Action>
   void attempt(const Action& action) noexcept;
-  void fill(const Request& request, int slot);
+  void fill(Request& request, int slot);
   void keep_outputs(const std::shared_ptr<Request>& request, const std::vector<Tensor>& outputs);
 
   std::shared_ptr<Model> model_;

@@ -40,7 +40,9 @@ const Keys& model_keys() {
            .help = "A model file, a known name such as yolox-nano, or hf:OWNER/NAME",
            .other_name = "model"},
           {"network", Kind::text, "", "Which model to take from a file that holds several"},
-          {"device", Kind::text, "cpu", "Where the model runs"},
+          {"device", Kind::text, "auto",
+           "Where the model runs, if not where its file suggests: cpu, gpu, npu, ort, cuda, tensorrt, bpu, bpu-sim, "
+           "tpu, tpu-sim or nnie"},
           {"shape",
            Kind::choice,
            "auto",
@@ -56,7 +58,7 @@ const Keys& model_keys() {
            0,
            {"auto", "full", "reduced"}},
           {"batch", Kind::integer, "0",
-           "The most views to run together; 0 for the file's own number, or 1 if that is free", 0,
+           "The most views to run together; 0 for the file's own number, or the device's if that is free", 0,
            limits::largest_batch},
           {"rewrite", Kind::flag, "true", "Whether a recognised graph may be cut, resized and tuned"},
       } +
@@ -75,7 +77,7 @@ Model::Model(const Settings& settings, Families families)
           settings.text("file").starts_with("hf:")
               ? settings.text("file")
               : (located_.known_recipe.empty() ? located_.file : fs::path(settings.text("file"))).filename().string()),
-      file_(located_.file, settings.text("device")),
+      file_(located_.file, settings.text("device"), located_.network),
       graph_(file_.graph()),
       info_(read_model_info(located_.file, graph_)),
       stated_(overlaid(stated_recipe(located_, file_.digest(), info_.recipe), settings)),
@@ -90,6 +92,7 @@ Model::Model(const Settings& settings, Families families)
       scheduler_(Scheduler::of(file_.backend())) {
   plan_batch(settings);
   plan_rewrites(settings);
+  plan_.step = [this](const Outputs& made, std::vector<Tensor>& wanted) { family_.step(made, recipe_, wanted); };
   check_size();
 }
 
@@ -99,20 +102,24 @@ void Model::plan_batch(const Settings& settings) {
     throw ConfigError("{}: batch: {} takes exactly {} at once; export it with a free batch size",
                       settings.origin("batch"), name_, graph_.batch);
   }
-  plan_.batch = std::max({wanted, graph_.batch, 1});
+  plan_.batch = wanted > 0 ? wanted : (graph_.batch > 0 ? graph_.batch : graph_.usual_batch);
   if (plan_.batch == 1) return;
   try {
-    for (const auto& output : file_.backend().describe(file_.path(), plan_).tensors) {
+    for (const auto& output : file_.describe(plan_).tensors) {
       if (output.rank() > 1 && output.shape[0] == plan_.batch) continue;
       throw Error("its output {} is {}, which does not start with that number", output.name, shape_text(output.shape));
     }
   } catch (const Error& error) {
+    if (wanted == 0 && graph_.batch == 0) {
+      plan_.batch = 1;
+      return;
+    }
     throw ConfigError("{} cannot run {} pictures at once: {}; use a batch size of 1", name_, plan_.batch, error.what());
   }
 }
 
 void Model::plan_rewrites(const Settings& settings) {
-  const auto cut = settings.flag("rewrite") && plan_.batch == 1 ? family_.cut(graph_) : std::nullopt;
+  const auto cut = settings.flag("rewrite") && plan_.batch == 1 && !graph_.opaque ? family_.cut(graph_) : std::nullopt;
   if (cut) {
     const Plan plan{.input = graph_.input_size, .cut = cut->outputs, .tune = true};
     const Recipe recipe(overlaid(entries_, cut->recipe));
@@ -159,11 +166,12 @@ std::string Model::rewrites() const {
 
 std::string Model::summary() const {
   const auto& pixels = recipe_.pixels;
-  auto line =
-      fmt::format("{}: {}, {}x{} {} {}, (pixel * {:g} - {}) / {}, {} on {} x{}", name_, family_.name(),
-                  recipe_.size.width, recipe_.size.height, entries_.text("input.order"), entries_.text("input.fit"),
-                  pixels.scale, channels_text(pixels.mean), channels_text(pixels.deviation), rewrites(),
-                  file_.backend().device(), file_.backend().concurrency());
+  auto line = fmt::format(
+      "{}: {}, {}x{} {} {}, (pixel * {:g} - {}) / {}, {} on {} x{}", name_, family_.name(), recipe_.size.width,
+      recipe_.size.height, graph_.colours.empty() ? entries_.text("input.order") : graph_.colours,
+      entries_.text("input.fit"), pixels.scale, channels_text(pixels.mean), channels_text(pixels.deviation), rewrites(),
+      file_.backend().device(), file_.backend().cores());
+  if (!file_.detour().empty()) line += fmt::format(" ({})", file_.detour());
   if (batch() > 1) line += fmt::format(", in batches of up to {}", batch());
   if (entries_.has("decoder")) line += "; decoded by " + entries_.text("decoder");
   if (entries_.has("first_class") && !recipe_.labels.empty()) {

@@ -4,8 +4,12 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include <fmt/ranges.h>
+#include "framework/model/devices.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/shared.hpp"
 #include "framework/support/system.hpp"
+#include "framework/support/text.hpp"
 
 namespace fovea {
 
@@ -13,13 +17,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Size, width, height)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Value, op, inputs, type, shape, numbers, step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph::Port, name, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, values, input, other_inputs, batch, input_size, free_size, unbatched, grey,
-                                   outputs, metadata)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, input, cut, tune, full_precision, batch, as_is, shapes)
+                                   colours, usual_batch, opaque, outputs, metadata)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, input, cut, tune, full_precision, batch, as_is, shapes, network)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, rewrite, resize, reason)
 
 namespace {
 
-constexpr int cache_format = 3;  // raise it when a stored type or a rewrite changes
+constexpr int cache_format = 4;  // raise it when a stored type or a rewrite changes
 
 constexpr std::uintmax_t largest_cache = std::uintmax_t{4} << 30U;
 constexpr Size probe_size{640, 640};
@@ -88,33 +92,99 @@ T cached_value(const fs::path& entry, const Make& make) {
 
 }  // namespace
 
-ModelFile::ModelFile(fs::path path, const std::string& device, Caching caching)
-    : path_(std::move(path)), caching_(caching), backend_(find_backend(path_, device)) {
-  const auto bytes = read_file(path_, largest_model);
-  if (bytes.empty()) throw ConfigError(Fault::invalid_model, "the model {} is empty", path_.string());
-  digest_ = sha256(bytes);
-  key_ = fmt::format("{} {} {} {} {}", FOVEA_VERSION, cache_format, backend_->identity(), digest_,
-                     other_files_state(path_, bytes));
+// Those who name the same file share it, so that a pack is on its device once.
+struct ModelFile::Opened {
+  Opened(std::shared_ptr<Backend> device, const fs::path& path, std::string cache_key)
+      : backend(std::move(device)),
+        key(std::move(cache_key)),
+        file(backend->open(path)),
+        networks(cached_value<std::vector<std::string>>(entry("", ".names"), [&] { return file->networks(); })) {
+    if (networks.empty()) throw ConfigError(Fault::invalid_model, "{} holds no model", path.string());
+  }
+
+  [[nodiscard]] fs::path entry(const std::string& subject, const char* ending) const {
+    return key.empty() ? "" : cache_dir() / "compiled" / (sha256(key + subject).substr(0, 32) + ending);
+  }
+
+  std::shared_ptr<Backend> backend;
+  std::string key;  // empty if nothing is cached
+  std::unique_ptr<OpenFile> file;
+  std::vector<std::string> networks;
+};
+
+ModelFile::ModelFile(fs::path path, const std::string& device, std::string network, Caching caching)
+    : path_(std::move(path)), network_(std::move(network)) {
+  const auto devices = devices_for(path_, device);
+  const auto content = [&] {  // the bytes are freed before the back end reads them again
+    const auto bytes = read_file(path_, largest_model);
+    if (bytes.empty()) throw ConfigError(Fault::invalid_model, "the model {} is empty", path_.string());
+    digest_ = sha256(bytes);
+    return digest_ + ' ' + other_files_state(path_, bytes);
+  }();
+  std::exception_ptr refusal;
+  bool was_missing = false;
+  for (const auto& each : devices) {
+    std::shared_ptr<Backend> backend;
+    try {
+      backend = find_backend(each);
+      const auto key = fmt::format("{} {} {} {}", FOVEA_VERSION, cache_format, backend->identity(), content);
+      opened_ = shared_by<Opened>(key + path_.string(), backend, path_, caching == Caching::on ? key : "");
+      return;
+    } catch (const Error& error) {
+      // What a device says about the file helps more than that another is missing.
+      if (!refusal || (backend && was_missing)) refusal = std::current_exception();
+      was_missing = !backend;
+      detour_ = backend ? fmt::format("{} cannot read it", backend->library()) : fmt::format("no {} was found", each);
+    }
+  }
+  std::rethrow_exception(refusal);
 }
 
-fs::path ModelFile::entry(const std::string& subject, const char* ending) const {
-  if (caching_ == Caching::off) return {};
-  return cache_dir() / "compiled" / (sha256(key_ + subject).substr(0, 32) + ending);
+Backend& ModelFile::backend() const {
+  return *opened_->backend;
+}
+
+const std::vector<std::string>& ModelFile::networks() const {
+  return opened_->networks;
+}
+
+ModelFile ModelFile::with_network(std::string network) const {
+  ModelFile other = *this;
+  other.network_ = std::move(network);
+  return other;
+}
+
+const std::string& ModelFile::picked() const {
+  const auto& names = networks();
+  if (network_.empty() && names.size() == 1) return names[0];
+  if (std::ranges::count(names, network_) > 0) return network_;
+  if (names[0].empty()) throw ConfigError("{} holds one model, so it takes no `network`", path_.string());
+  if (network_.empty())
+    throw ConfigError("{} holds several models; set `network` to one of {}", path_.string(), fmt::join(names, ", "));
+  throw ConfigError("{} holds no network '{}'; {}", path_.string(), network_, suggest(network_, names));
 }
 
 Graph ModelFile::graph() const {
-  return cached_value<Graph>(entry("", ".graph"), [&] { return backend_->describe(path_, probe_size); });
+  return cached_value<Graph>(opened_->entry(picked(), ".graph"),
+                             [&] { return opened_->file->describe(picked(), probe_size); });
+}
+
+Outputs ModelFile::describe(Plan plan) const {
+  plan.network = picked();
+  return opened_->file->describe(plan);
 }
 
 Verdict ModelFile::verdict(const std::string& question, const std::function<Verdict()>& check) const {
-  return cached_value<Verdict>(entry(question, ".verdict"), check);
+  return cached_value<Verdict>(opened_->entry(picked() + question, ".verdict"), check);
 }
 
-std::unique_ptr<Network> ModelFile::network(const Plan& plan) const {
+std::unique_ptr<Network> ModelFile::network(Plan plan, Caching caching) const {
+  plan.network = picked();
   const auto subject = nlohmann::json::to_cbor(plan);
+  const bool kept = caching == Caching::on && backend().saves();
   return through_cache(
-      entry({subject.begin(), subject.end()}, ".network"),
-      [&](std::istream& file) { return backend_->load(file, plan); }, [&] { return backend_->compile(path_, plan); },
+      kept ? opened_->entry({subject.begin(), subject.end()}, ".network") : "",
+      [&](std::istream& file) { return opened_->file->load(file, plan); }, [&] { return opened_->file->compile(plan); },
       [](const std::unique_ptr<Network>& network, std::ostream& file) { network->save(file); });
 }
 

@@ -23,25 +23,34 @@ class ModelFile {
  public:
   enum class Caching : std::uint8_t { on, off };
 
-  ModelFile(fs::path path, const std::string& device, Caching caching = Caching::on);
+  // `network` picks one of the file's models. Throws ConfigError if the device is missing or cannot read the file.
+  ModelFile(fs::path path, const std::string& device, std::string network = {}, Caching caching = Caching::on);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const std::string& digest() const { return digest_; }
-  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] Backend& backend() const;
+  [[nodiscard]] const std::vector<std::string>& networks() const;
+  // Why the file is not on the first choice of device; empty if it is.
+  [[nodiscard]] const std::string& detour() const { return detour_; }
+  [[nodiscard]] ModelFile with_network(std::string network) const;
 
+  // The rest throw ConfigError unless one of its networks is picked, or it has only one.
   [[nodiscard]] Graph graph() const;
+  [[nodiscard]] Outputs describe(Plan plan) const;
   // Calls `check` unless its answer to `question` is in the cache.
   [[nodiscard]] Verdict verdict(const std::string& question, const std::function<Verdict()>& check) const;
-  [[nodiscard]] std::unique_ptr<Network> network(const Plan& plan) const;
+  [[nodiscard]] std::unique_ptr<Network> network(Plan plan, Caching caching = Caching::on) const;
 
  private:
-  [[nodiscard]] fs::path entry(const std::string& subject, const char* ending) const;
+  struct Opened;
+
+  [[nodiscard]] const std::string& picked() const;
 
   fs::path path_;
-  Caching caching_;
-  std::shared_ptr<Backend> backend_;
+  std::string network_;
   std::string digest_;
-  std::string key_;
+  std::string detour_;
+  std::shared_ptr<Opened> opened_;
 };
 
 }  // namespace fovea

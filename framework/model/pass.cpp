@@ -13,8 +13,12 @@ Pass::Pass(std::shared_ptr<Model> model, const std::shared_ptr<const Pyramid>& p
     progress->left.notify_all();
     if (progress->on_done) progress->on_done();
   };
+  float covered = 0;
+  for (const Target& target : targets)
+    covered += target.source || !target.skipped.empty() ? 0 : target.view.shown().area();
   for (Target& target : targets) {
     if (target.skipped.empty()) {
+      target.shares_frame = targets.size() > 1 && !target.source && covered > Box::of(frame_size_).area() / 2;
       auto source = target.source ? target.source : pyramid;
       jobs_.push_back(std::make_shared<Job>(model_, std::move(source), std::move(target), count_down));
     } else {

@@ -82,12 +82,17 @@ Settings complete_recipe(const std::string& name, const Graph& graph, const Sett
     entries.set("input.size", fmt::format("{}x{}", graph.input_size.width, graph.input_size.height),
                 graph.free_size ? assumed : from_graph);
     family.describe(graph, stated, entries);
+    for (const char* key : {"activation", "boxes"}) {  // operations that are not shown may still be there
+      if (graph.opaque && entries.has(key)) entries.set(key, std::string(entries.text(key)), assumed);
+    }
     entries.overlay(stated);
-    if (graph.grey) entries.set("input.order", "rgb", from_graph);
+    if (graph.grey || !graph.colours.empty())
+      entries.set("input.order", graph.colours == "bgr" ? "bgr" : "rgb", from_graph);
     for (const char* key : {"input.order", "input.fit"}) {
       if (!entries.has(key)) throw ConfigError("set `{}`; the family {} has no usual one", key, family.name());
     }
-    if (graph.tensor(graph.input).type == ElementType::u8) {
+    const Graph::Value& input = graph.values[graph.input.value];
+    if (input.type == ElementType::u8 && (input.step == 0 || input.step == 1)) {
       for (const char* key : {"input.scale", "input.std"}) entries.set(key, "1", from_graph);
       entries.set("input.mean", "0", from_graph);
     }

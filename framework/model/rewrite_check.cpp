@@ -39,12 +39,12 @@ struct Decoded {
 Decoded decode_test_picture(const ModelFile& file, const Family& family, const Variant& variant, size_t detailed) {
   Plan plan = variant.plan;
   plan.full_precision = true;
-  const auto network = file.backend().compile(file.path(), plan);
+  const auto network = file.network(plan, ModelFile::Caching::off);
   const auto request = network->create_request();
   const auto pixels = test_pixels(plan.input);
   const Image image = bgr_image(pixels.data(), plan.input, std::ptrdiff_t{3} * plan.input.width);
-  feed(image, fit_view(image.geometry, plan.input, Fit::stretch, Align::center), variant.recipe, request->inputs());
-  const Outputs outputs{request->run(1), plan.input};
+  feed(image, fit_view(image.geometry, plan.input, Fit::stretch, Align::center), variant.recipe, *request);
+  const Outputs outputs{request->run(1, {}), plan.input};
   const auto best = [&](size_t count, bool boxes_only) {
     const Filter filter{.threshold = 0, .iou = 1, .max_objects = count, .boxes_only = boxes_only};
     return family.decode(outputs, variant.recipe, filter).objects;
@@ -99,7 +99,7 @@ Verdict check_rewrite(const ModelFile& file, const Family& family, const Variant
     verdict.rewrite = true;
     Plan other = rewritten.plan;
     other.input = {other.input.width + (2 * size_step), other.input.height + (4 * size_step)};
-    verdict.resize = family.count_classes(file.backend().describe(file.path(), other), rewritten.recipe).has_value();
+    verdict.resize = family.count_classes(file.describe(other), rewritten.recipe).has_value();
   } catch (const Error& error) {
     verdict.reason = verdict.rewrite ? "its size is baked into the graph" : error.what();
   }

@@ -53,7 +53,7 @@ void Scheduler::Lane::withdraw_all() {
 
 size_t Scheduler::Lane::depth() const {
   const std::scoped_lock lock(scheduler_->mutex_);
-  return 1 + (((limits::frames_per_core * scheduler_->cores_) - 1) / scheduler_->lanes_.size());
+  return 1 + (((limits::frames_per_core * scheduler_->thread_count_) - 1) / scheduler_->lanes_.size());
 }
 
 bool Scheduler::Lane::has_work_for(int core) const {
@@ -66,13 +66,15 @@ std::shared_ptr<Scheduler> Scheduler::of(const Backend& backend) {
   static std::map<const Backend*, std::weak_ptr<Scheduler>> schedulers;
   const std::scoped_lock lock(mutex);
   auto scheduler = schedulers[&backend].lock();
-  if (!scheduler) schedulers[&backend] = scheduler = std::make_shared<Scheduler>(backend.concurrency());
+  if (!scheduler)
+    schedulers[&backend] = scheduler = std::make_shared<Scheduler>(backend.cores(), backend.runs_per_core());
   return scheduler;
 }
 
-Scheduler::Scheduler(int cores) : cores_(cores), shares_(cores) {
-  threads_.reserve(cores);
-  for (int core = 0; core < cores; ++core) threads_.emplace_back(&Scheduler::work, this, core);
+Scheduler::Scheduler(int cores, int runs_per_core)
+    : cores_(cores), thread_count_(cores * runs_per_core), shares_(thread_count_) {
+  threads_.reserve(thread_count_);
+  for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(&Scheduler::work, this, i % cores);
 }
 
 Scheduler::~Scheduler() {
@@ -150,7 +152,7 @@ void Scheduler::work(int core) {
     lock.unlock();
 
     const auto started = Clock::now();
-    batch.tasks[0]->run(std::span(batch.tasks).subspan(1));
+    batch.tasks[0]->run(std::span(batch.tasks).subspan(1), choice.lane->placement_);
     batch.tasks.clear();
 
     lock.lock();

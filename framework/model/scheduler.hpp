@@ -31,12 +31,13 @@ class Task {
   [[nodiscard]] virtual Batching batching() const { return {}; }
 
   // Runs this task and the others of its batch.
-  virtual void run(Others others) noexcept = 0;
+  virtual void run(Others others, const Placement& placement) noexcept = 0;
 };
 
-// The only place where work waits for a device. It has a thread for each core, which runs one task at a time, from
-// sampling to outputs, so a waiting frame needs no tensor memory. A free core takes the task with the greatest claim
-// (see Shares), and streams with equal claims take turns. Nothing is interrupted, or held back to fill a batch.
+// The only place where work waits for a device. It has a thread or two for each core. Each runs one task at a
+// time, from sampling to outputs, so a waiting frame needs no tensor memory. A free one takes the task with the
+// greatest claim (see Shares), and streams with equal claims take turns. Nothing is interrupted, or held back to fill a
+// batch.
 class Scheduler {
  public:
   // One stream's place in the rotation. Its tasks start in the order given.
@@ -73,12 +74,13 @@ class Scheduler {
   // The scheduler that every model on this back end shares, so that they share one thread budget.
   static std::shared_ptr<Scheduler> of(const Backend& backend);
 
-  explicit Scheduler(int cores);
+  explicit Scheduler(int cores, int runs_per_core = 1);
   ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  [[nodiscard]] int cores() const { return cores_; }
+  // How many tasks run at once.
+  [[nodiscard]] int threads() const { return thread_count_; }
   // Throws ConfigError for a priority or core that the device lacks.
   void check(const Placement& placement) const;
   void wake();
@@ -100,6 +102,7 @@ class Scheduler {
   void work(int core);
 
   int cores_;
+  int thread_count_;
   std::mutex mutex_;
   std::condition_variable work_to_do_;
   std::condition_variable task_ended_;

@@ -101,7 +101,7 @@ LocatedModel locate_file(const std::string& name) {
 LocatedModel locate_model(const std::string& name, const std::string& network) {
   LocatedModel located = locate_file(name);
   if (!is_archive(located.file)) {
-    if (!network.empty()) throw ConfigError("{} holds one model, so it takes no `network`", name);
+    located.network = network;
     return located;
   }
   located.archive = located.file;

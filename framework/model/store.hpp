@@ -15,6 +15,7 @@ struct LocatedModel {
   fs::path known_recipe;  // in configs/models, if the model was asked for by its name there
   fs::path archive;       // that `file` was unpacked from, if any
   std::shared_ptr<MemoryFiles> unpacked;
+  std::string network;  // among those that `file` itself holds
 };
 
 // `name` is a path, a file name on FOVEA_MODEL_PATH, a model in configs/models, or hf:OWNER/NAME.

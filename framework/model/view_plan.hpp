@@ -26,6 +26,7 @@ struct Target {
   std::shared_ptr<const Pyramid> source;  // an earlier view of the object, in place of the frame
   std::int64_t track = 0;                 // of the object, or of the one that it lies in
   float weight = 1;                       // of this view among the track's
+  bool shares_frame = false;              // with others, and together they cover much of it
 };
 
 // Turns the view keys into the targets of each frame.

@@ -3,22 +3,25 @@
 #include <algorithm>
 
 #include "framework/model/archive.hpp"
+#include "framework/model/devices.hpp"
 #include "framework/model/engine.hpp"
+#include "framework/model/ports.hpp"
 #include "framework/model/store.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
 
 struct Net::Loaded {
-  Loaded(const fs::path& path, const LoadOptions& options, ModelFile::Caching caching)
-      : name(path.stem()),
-        file(path, options.device, caching),
+  Loaded(const ModelFile& whole, const std::string& network, const LoadOptions& options)
+      : name(network.empty() ? whole.path().stem().string() : network),
+        file(whole.with_network(network)),
         scheduler(Scheduler::of(file.backend())),
-        engine(file, {.full_precision = options.full_precision, .as_is = true, .shapes = options.shapes}, *scheduler),
-        inputs(engine.borrow()->inputs()),
-        outputs(engine.network().outputs()) {
-    for (Tensor& input : inputs) input.data = nullptr;
-  }
+        engine(
+            file,
+            {.full_precision = options.full_precision, .as_is = true, .shapes = options.shapes, .step = options.step},
+            *scheduler),
+        inputs(without_data(engine.borrow()->inputs())),
+        outputs(engine.network().outputs()) {}
 
   std::string name;
   ModelFile file;
@@ -34,7 +37,7 @@ const char* version() {
 
 DeviceInfo describe_device(const std::string& device) {
   const auto backend = find_backend(device);
-  return {backend->device(), backend->chip(), backend->library(), backend->concurrency()};
+  return {backend->device(), backend->chip(), backend->library(), backend->cores()};
 }
 
 const std::string& Net::name() const {
@@ -81,8 +84,9 @@ Pack Pack::load_bytes(std::string_view bytes, const std::string& name, const Loa
 void Pack::add(const fs::path& file, const LoadOptions& options, bool cached) {
   std::optional<MemoryFiles> unpacked;
   for (const auto& path : is_archive(file) ? unpack_models(file, unpacked.emplace()) : std::vector{file}) {
-    nets_.push_back(
-        Net(std::make_shared<Net::Loaded>(path, options, cached ? ModelFile::Caching::on : ModelFile::Caching::off)));
+    const ModelFile whole(path, options.device, {}, cached ? ModelFile::Caching::on : ModelFile::Caching::off);
+    for (const auto& network : whole.networks())
+      nets_.push_back(Net(std::make_shared<Net::Loaded>(whole, network, options)));
   }
 }
 

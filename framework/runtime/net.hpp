@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "framework/model/graph.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/files.hpp"
-#include "framework/tensor/tensor.hpp"
 
 namespace fovea {
 
@@ -22,22 +22,23 @@ struct DeviceInfo {
   std::string name;
   std::string chip;
   std::string library;  // that drives it, with its version
-  int cores = 0;        // how many runs it takes at once
+  int cores = 0;
 };
 
 DeviceInfo describe_device(const std::string& device = "cpu");
 
 struct LoadOptions {
-  std::string device = "cpu";
+  std::string device = "auto";
   // By name, for inputs whose size the file leaves open. A free first axis is 1 unless it is given here.
   std::map<std::string, Shape> shapes;
   bool full_precision = true;  // otherwise the device's default, such as bfloat16
+  Step step;                   // for a network in segments
 };
 
 // A loaded model. Copies share it, and it is thread-safe.
 class Net {
  public:
-  // Its file's name without the ending.
+  // As its file calls it, or else the file's name without the ending.
   [[nodiscard]] const std::string& name() const;
   // These have no data. An output whose size is known only after a run has free sides and no strides.
   [[nodiscard]] const std::vector<Tensor>& inputs() const;

@@ -18,7 +18,7 @@ class Run::Attempt final : public Task {
 
   [[nodiscard]] bool ready() const override { return true; }
 
-  void run(Others /*others*/) noexcept override {
+  void run(Others /*others*/, const Placement& placement) noexcept override {
     std::unique_lock lock(mutex_);
     if (done_) return;
     running_ = true;
@@ -26,7 +26,7 @@ class Run::Attempt final : public Task {
     const std::vector<Tensor>* outputs = nullptr;
     std::exception_ptr failure;
     try {
-      outputs = &request_.run(1);
+      outputs = &request_.run(1, placement);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -115,19 +115,22 @@ void Run::finish_last() const {
   state_->lane.reset();
 }
 
-const Tensor& Run::idle_input(size_t input) const {
-  if (input < inputs().size()) return inputs()[input];
-  throw ConfigError("{} has no input {}; it has {}, counted from 0", net_.name(), input, inputs().size());
+const Tensor& Run::described(size_t input) const {
+  if (input < net_.inputs().size()) return net_.inputs()[input];
+  throw ConfigError("{} has no input {}; it has {}, counted from 0", net_.name(), input, net_.inputs().size());
 }
 
 void Run::set(size_t input, const Tensor& tensor, std::endian order) {
-  convert(tensor, idle_input(input), order);
+  std::ignore = described(input);
+  convert(tensor, inputs()[input], order);
 }
 
 View Run::set(size_t input, const Image& image, const PictureOptions& options) {
-  const Tensor tensor = idle_input(input).in_layout(Layout::nchw);
-  if (tensor.layout != Layout::nchw || tensor.shape[1] != 3) {
-    throw ConfigError("the input {} is {}, not a picture with three channels", tensor.name, shape_text(tensor.shape));
+  finish_last();
+  const Tensor tensor = described(input).in_layout(Layout::nchw);
+  if (!tensor.is_yuv() && (tensor.layout != Layout::nchw || (tensor.shape[1] != 3 && tensor.shape[1] != 1))) {
+    throw ConfigError("the input {} is {}, not a picture with one or three channels", tensor.name,
+                      shape_text(tensor.shape));
   }
   if (options.slot < 0 || options.slot >= tensor.shape[0]) {
     throw ConfigError("the input {} has no slot {}; it takes {}", tensor.name, options.slot, tensor.shape[0]);
@@ -137,10 +140,8 @@ View Run::set(size_t input, const Image& image, const PictureOptions& options) {
   const Box whole = Box::of(image.geometry.upright());
   const Box region = options.region.value_or(whole).intersection(whole);
   if (!region.has_area()) throw ConfigError("the region lies outside the {}x{} picture", whole.right, whole.bottom);
-  const Size size{static_cast<int>(tensor.shape[3]), static_cast<int>(tensor.shape[2])};
-  const View view = fit_view(image.geometry, region, size, options.fit, options.align, options.zoom);
-  sample(image, view, options.pixels, tensor.slot(options.slot));
-  return view;
+  const View view = fit_view(image.geometry, region, picture_size(tensor), options.fit, options.align, options.zoom);
+  return state_->request->set_picture({image, view, options.pixels, options.frame}, input, options.slot);
 }
 
 void Run::start(const Placement& placement, std::function<void()> on_done) {

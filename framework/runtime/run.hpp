@@ -19,6 +19,8 @@ struct PictureOptions {
   double zoom = 1;            // with Fit::crop, the share of the short side that is shown
   std::optional<Box> region;  // in pixels of the upright picture; all of it if not set
   int slot = 0;               // in an input that takes a batch
+  // Give the same one for many regions of one picture, and another when its pixels change. A BPU then copies it once.
+  std::shared_ptr<const void> frame;
 };
 
 // The memory for a model's inputs and outputs, and one run after another in it. For several at once, make several.
@@ -33,7 +35,8 @@ class Run {
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
 
-  // The device's own memory, for data that is already laid out. It keeps its content from run to run.
+  // The device's own memory, for data that is already laid out. It keeps its content from run to run. Ask
+  // for it again after setting a picture.
   [[nodiscard]] const std::vector<Tensor>& inputs() const;
   // Converts a tensor of real numbers to the input's type, scale, padding and layout.
   void set(size_t input, const Tensor& tensor, std::endian order = std::endian::native);
@@ -56,7 +59,7 @@ class Run {
   class Attempt;
   struct State;
 
-  [[nodiscard]] const Tensor& idle_input(size_t input) const;
+  [[nodiscard]] const Tensor& described(size_t input) const;
   [[nodiscard]] std::shared_ptr<Attempt> attempt() const;
   // Throws if a run is under way, and waits for the device if one was cancelled.
   void finish_last() const;

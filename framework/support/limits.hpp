@@ -1,6 +1,7 @@
 // The size of every queue and pool, each with what happens when it is full.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 namespace fovea::limits {
@@ -27,6 +28,10 @@ inline constexpr size_t largest_batch = 64;
 inline constexpr size_t requests_per_core = 4;
 // Objects of the class Run for one model. One more is refused.
 inline constexpr size_t runs_per_model = 256;
+// How long a job may take on a BPU or an NNIE. It then fails, and its memory stays apart until the device is done.
+inline constexpr std::chrono::seconds npu_timeout{10};
+// Copies of frames in a BPU's memory that are kept for the next ones, for each model file. The oldest is freed.
+inline constexpr size_t idle_bpu_frames = 8;
 // Memory of pyramid levels that is kept for the next frames. What was used longest ago is freed.
 inline constexpr size_t idle_level_bytes = size_t{64} << 20U;
 // The weights of a model, times the cores of a CPU, up to which each core has its own copy. Beyond it they share one.

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "framework/model/backend.hpp"
+#include "framework/model/devices.hpp"
 #include "framework/model/scheduler.hpp"
 #include "framework/support/limits.hpp"
 #include "tests/support/common.hpp"
@@ -40,7 +41,7 @@ class Occupation {
  private:
   struct Hold final : Task {
     [[nodiscard]] bool ready() const override { return true; }
-    void run(Others /*others*/) noexcept override {
+    void run(Others /*others*/, const Placement& /*placement*/) noexcept override {
       started.count_down();
       released.wait();
     }

@@ -16,7 +16,7 @@ class Call final : public Task {
   explicit Call(std::function<void()> action, bool ready = true) : action_(std::move(action)), ready_(ready) {}
   void set_ready() { ready_ = true; }
   [[nodiscard]] bool ready() const override { return ready_; }
-  void run(Others /*others*/) noexcept override { action_(); }
+  void run(Others /*others*/, const Placement& /*placement*/) noexcept override { action_(); }
 
  private:
   std::function<void()> action_;
@@ -88,7 +88,7 @@ class Letter final : public Task {
 
   [[nodiscard]] bool ready() const override { return true; }
   [[nodiscard]] Batching batching() const override { return {&order_, batch_}; }
-  void run(Others others) noexcept override {
+  void run(Others others, const Placement& /*placement*/) noexcept override {
     order_ += letter_;
     for (const auto& other : others) order_ += static_cast<const Letter&>(*other).letter_;
     order_ += ' ';

@@ -202,7 +202,7 @@ TEST(Views, LandmarksTurnAnObjectUpright) {
   const auto targets = analyser.plan().targets(*bar.pyramid, bar.earlier, Subject::video);
   EXPECT_EQ(targets.at(1).skipped, "it has 0 landmarks, not 2");
   Job job(analyser.model(), bar.pyramid, targets[0]);
-  job.run({});
+  job.run({}, {});
   EXPECT_THAT(real_values(job.outputs().tensors[0]), testing::Pointwise(testing::FloatNear(1), {18, 22, 78, 42, 1, 0}));
 }
 

@@ -199,12 +199,25 @@ def yolov8(path, classes=3, metadata=None):
     return g.save(path, {"output0": g.Concat(boxes, g.Sigmoid(logits), axis=1)}, metadata)
 
 
+def pool(path):
+    """As the vendors' pool models: the mean of each 2x2 and the greatest of each 4x4."""
+    pools = {"avg": ("AveragePool", 2), "max": ("MaxPool", 4)}
+    nodes = [
+        helper.make_node(op, ["x"], [name], kernel_shape=[n, n], strides=[n, n]) for name, (op, n) in pools.items()
+    ]
+    ports = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in pools]
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", 3, 32, 32])
+    graph = helper.make_graph(nodes, "pool", [x], ports)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     marker(folder / "marker.onnx")
     marker(folder / "small_marker.onnx", 96, 64)
     marker(folder / "batch_marker.onnx", 96, 64, "batch")
     weighted_sum(folder / "sum.onnx")
+    pool(folder / "pool.onnx")
     red_map(folder / "red_map.onnx")
     left_half(folder / "left_half.onnx")
     yolox(folder / "yolox.onnx")

@@ -11,6 +11,7 @@
 #include "framework/backends/openvino/network.hpp"
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
+#include "framework/model/ports.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
 #include "framework/support/system.hpp"
@@ -61,12 +62,7 @@ std::shared_ptr<ov::Model> with_shapes(const std::shared_ptr<ov::Model>& model,
     const auto port = std::as_const(*model).input(i);
     const auto name = port_name(port);
     const Shape own = to_shape(port.get_partial_shape());
-    Shape shape = shapes.contains(name) ? shapes.at(name) : own;
-    if (!shape.empty() && shape[0] < 0) shape[0] = 1;
-    if (std::ranges::any_of(shape, [](auto side) { return side < 1; }) ||
-        !port.get_partial_shape().compatible(ov::PartialShape(shape))) {
-      throw ConfigError("the input {} is {}; give a shape that suits it in `shapes`", name, shape_text(own));
-    }
+    const Shape shape = given_shape(name, own, shapes);
     if (shape != own) fixed[i] = shape;
   }
   if (!fixed.empty()) model->reshape(fixed);
@@ -94,52 +90,39 @@ std::string unreadable(const fs::path& file) {
                      file.string());
 }
 
-class OpenVinoBackend final : public Backend {
+class OpenVinoFile final : public OpenFile {
  public:
-  explicit OpenVinoBackend(std::string device) : device_(std::move(device)) {
-    for (char& letter : device_) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-    core_.add_extension(fast_silu_extension());
-    core_.add_extension(missing_operators());
-    try {
-      identity_ = fmt::format("{} {} {}", ov::get_openvino_version().buildNumber,
-                              core_.get_property(device_, ov::device::full_name),
-                              core_.get_property(device_, ov::device::capabilities));
-    } catch (const ov::Exception&) {
-      throw ConfigError(Fault::no_device, "there is no device '{}'; {}", lower_case(device_),
-                        suggest(device_, core_.get_available_devices()));
-    }
+  OpenVinoFile(ov::Core& core, const Backend& backend, fs::path file)
+      : core_(core),
+        device_(backend.device()),
+        runs_(backend.cores() * backend.runs_per_core()),
+        file_(std::move(file)) {}
+
+  std::vector<std::string> networks() override {
+    guarded<ConfigError>(Fault::invalid_model, unreadable(file_), [&] { read_as_is(core_, file_); });
+    return {""};
   }
 
-  [[nodiscard]] std::string device() const override { return device_; }
-  [[nodiscard]] std::string chip() const override {
-    return std::string(trim(core_.get_property(device_, ov::device::full_name)));
-  }
-  [[nodiscard]] std::string library() const override {
-    return fmt::format("OpenVINO {}", ov::get_openvino_version().buildNumber);
-  }
-  [[nodiscard]] std::string identity() const override { return identity_; }
-  // Another device computes one job while the next is sampled.
-  [[nodiscard]] int concurrency() const override { return is_cpu() ? usable_cpus() : 2; }
-
-  Graph describe(const fs::path& file, Size size) override {
-    return guarded<ConfigError>(Fault::invalid_model, unreadable(file),
-                                [&] { return to_graph(read_model(core_, file, size), file); });
+  Graph describe(const std::string& /*network*/, Size size) override {
+    return guarded<ConfigError>(Fault::invalid_model, unreadable(file_),
+                                [&] { return to_graph(read_model(core_, file_, size), file_); });
   }
 
-  Outputs describe(const fs::path& file, const Plan& plan) override {
+  Outputs describe(const Plan& plan) override {
     return guarded(Fault::invalid_argument, "the graph does not take that size", [&] {
-      const auto read = build(file, plan, plan.batch);
+      const auto read = build(plan, plan.batch);
       Outputs outputs{.input = plan.input};
       for (size_t i = 0; i < read.model->get_output_size(); ++i) {
         const auto port = std::as_const(*read.model).output(i);
-        outputs.tensors.push_back({plan.cut.empty() ? port_name(port) : plan.cut[i].name,
-                                   to_type(port.get_element_type()), to_shape(port.get_partial_shape())});
+        const bool keeps_name = plan.cut.empty() || plan.cut[i].name.empty();
+        outputs.tensors.push_back({keeps_name ? port_name(port) : plan.cut[i].name, to_type(port.get_element_type()),
+                                   to_shape(port.get_partial_shape())});
       }
       return outputs;
     });
   }
 
-  std::unique_ptr<Network> compile(const fs::path& file, const Plan& plan) override {
+  std::unique_ptr<Network> compile(const Plan& plan) override {
     const auto compiled = [&](const std::shared_ptr<ov::Model>& model) {
       std::mutex cloning;
       return build_network(plan, weight_bytes(*model), [&](const ov::AnyMap& properties) {
@@ -150,12 +133,13 @@ class OpenVinoBackend final : public Backend {
       });
     };
     if (plan.as_is) {
-      return guarded<ConfigError>(Fault::invalid_model, unreadable(file),
-                                  [&] { return compiled(with_shapes(read_as_is(core_, file), plan.shapes)); });
+      return guarded<ConfigError>(Fault::invalid_model, unreadable(file_),
+                                  [&] { return compiled(with_shapes(read_as_is(core_, file_), plan.shapes)); });
     }
     return guarded(Fault::invalid_model,
-                   fmt::format("cannot compile {} for {}x{}", file.string(), plan.input.width, plan.input.height), [&] {
-                     auto read = build(file, plan, {1, plan.batch});
+                   fmt::format("cannot compile {} for {}x{}", file_.string(), plan.input.width, plan.input.height),
+                   [&] {
+                     auto read = build(plan, {1, plan.batch});
                      if (plan.tune && computes_float32_on_x86(plan)) use_fast_silu(*read.model);
                      adapt_ports(read, plan);
                      return compiled(read.model);
@@ -180,8 +164,8 @@ class OpenVinoBackend final : public Backend {
            (plan.full_precision || core_.get_property(device_, ov::hint::inference_precision) == ov::element::f32);
   }
 
-  ReadModel build(const fs::path& file, const Plan& plan, const ov::Dimension& batch) {
-    auto read = read_model(core_, file, plan.input);
+  ReadModel build(const Plan& plan, const ov::Dimension& batch) {
+    auto read = read_model(core_, file_, plan.input);
     if (!plan.cut.empty()) cut_graph(read, plan.cut);
     if (plan.tune) fold_focus(*read.model);
     if (plan.tune && read.size != plan.input) resize_baked_maps(*read.model, read.size, plan.input);
@@ -194,12 +178,12 @@ class OpenVinoBackend final : public Backend {
   // each core gets a copy.
   template <typename Make>
   [[nodiscard]] std::unique_ptr<Network> build_network(const Plan& plan, size_t weights, const Make& make) const {
-    const int count = is_cpu() && weights * concurrency() <= limits::copied_weight_bytes ? concurrency() : 1;
+    const int count = is_cpu() && weights * runs_ <= limits::copied_weight_bytes ? runs_ : 1;
     std::vector<std::future<ov::CompiledModel>> made(count);
-    for (auto& copy : made) copy = std::async(std::launch::async, make, properties(plan, concurrency() / count));
+    for (auto& copy : made) copy = std::async(std::launch::async, make, properties(plan, runs_ / count));
     std::vector<ov::CompiledModel> copies(count);
     std::ranges::transform(made, copies.begin(), [](auto& copy) { return copy.get(); });
-    return make_network(std::move(copies), concurrency(), plan);
+    return make_network(std::move(copies), runs_, plan);
   }
 
   [[nodiscard]] ov::AnyMap properties(const Plan& plan, int streams) const {
@@ -213,6 +197,48 @@ class OpenVinoBackend final : public Backend {
     return properties;
   }
 
+  ov::Core& core_;
+  std::string device_;
+  int runs_;  // at once
+  fs::path file_;
+};
+
+class OpenVinoBackend final : public Backend {
+ public:
+  explicit OpenVinoBackend(const Device& device) : device_(device.name) {
+    for (char& letter : device_) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    if (device.number) device_ += fmt::format(".{}", *device.number);
+    core_.add_extension(fast_silu_extension());
+    core_.add_extension(missing_operators());
+    try {
+      identity_ = fmt::format("{} {} {}", ov::get_openvino_version().buildNumber,
+                              core_.get_property(device_, ov::device::full_name),
+                              core_.get_property(device_, ov::device::capabilities));
+    } catch (const ov::Exception&) {
+      throw ConfigError(Fault::no_device,
+                        "there is no device '{}'; it needs such a device from Intel, its driver and OpenVINO's plugin "
+                        "for it, and OpenVINO finds only {}",
+                        lower_case(device_), fmt::join(core_.get_available_devices(), ", "));
+    }
+  }
+
+  [[nodiscard]] std::string device() const override { return device_; }
+  [[nodiscard]] std::string chip() const override {
+    return std::string(trim(core_.get_property(device_, ov::device::full_name)));
+  }
+  [[nodiscard]] std::string library() const override {
+    return fmt::format("OpenVINO {}", ov::get_openvino_version().buildNumber);
+  }
+  [[nodiscard]] std::string identity() const override { return identity_; }
+  [[nodiscard]] int cores() const override { return device_ == "CPU" ? usable_cpus() : 1; }
+  [[nodiscard]] int runs_per_core() const override { return device_ == "CPU" ? 1 : 2; }
+  [[nodiscard]] bool saves() const override { return true; }
+
+  std::unique_ptr<OpenFile> open(const fs::path& file) override {
+    return std::make_unique<OpenVinoFile>(core_, *this, file);
+  }
+
+ private:
   ov::Core core_;
   std::string device_;
   std::string identity_;
@@ -221,6 +247,6 @@ class OpenVinoBackend final : public Backend {
 }  // namespace
 }  // namespace fovea::openvino
 
-extern "C" fovea::Backend* fovea::fovea_create_backend(const std::string& device) {
+extern "C" fovea::Backend* fovea::fovea_create_backend(const Device& device) {
   return new openvino::OpenVinoBackend(device);
 }

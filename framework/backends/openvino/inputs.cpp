@@ -9,6 +9,7 @@
 
 #include "framework/backends/openvino/nodes.hpp"
 #include "framework/backends/openvino/reader.hpp"
+#include "framework/model/ports.hpp"
 
 namespace fovea::openvino {
 namespace {
@@ -28,19 +29,12 @@ void replace_input(ov::Model& model, const ov::PartialShape& shape, const Conver
   model.validate_nodes_and_infer_types();
 }
 
-// The picture is the largest input with three channels, or else with one.
 void put_picture_first(ov::Model& model) {
-  const auto likeness = [](const std::shared_ptr<v0::Parameter>& input) {
-    const Shape shape = to_shape(input->get_partial_shape());
-    const auto has = [&](int channels) { return shape[shape.size() - 3] == channels || shape.back() == channels; };
-    const int kind = shape.size() == 4 ? (has(3) ? 3 : (has(1) ? 1 : 0)) : (shape.size() == 3 && has(3) ? 2 : 0);
-    double pixels = 1;
-    for (size_t axis = 1; axis < shape.size(); ++axis)
-      pixels *= shape[axis] < 0 ? largest_side : static_cast<double>(shape[axis]);
-    return std::pair(kind, pixels);
-  };
   auto inputs = model.get_parameters();
-  inputs.erase(std::ranges::max_element(inputs, {}, likeness));
+  std::vector<Shape> shapes(inputs.size());
+  std::ranges::transform(inputs, shapes.begin(),
+                         [](const auto& input) { return to_shape(input->get_partial_shape()); });
+  inputs.erase(inputs.begin() + static_cast<std::ptrdiff_t>(find_picture(shapes)));
   for (const auto& other : inputs) model.remove_parameter(other);
   model.add_parameters(inputs);
 }

@@ -11,9 +11,9 @@ if not openvino.found() and get_option('openvino').allowed()
   endif
 endif
 
-if openvino.found() and get_option('openvino').allowed()
-  backends += shared_module(
-    'fovea-openvino',
+has_openvino = openvino.found() and get_option('openvino').allowed()
+if has_openvino
+  sources = files(
     'backend.cpp',
     'empty_constants.cpp',
     'fast_silu.cpp',
@@ -26,9 +26,6 @@ if openvino.found() and get_option('openvino').allowed()
     'resize_baked_maps.cpp',
     'runners.cpp',
     'silu_kernel.cpp',
-    dependencies: [fovea, highway, openvino, yaml],
-    install: true,
-    install_dir: get_option('libdir') / 'fovea',
-    install_rpath: '$ORIGIN/..',
   )
+  modules += {'openvino': {'sources': sources, 'dependencies': [highway, openvino, yaml]}}
 endif

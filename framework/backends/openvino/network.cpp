@@ -6,20 +6,11 @@
 
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/runners.hpp"
+#include "framework/model/ports.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea::openvino {
 namespace {
-
-// A file does not say which axis holds a picture's channels, but they are few.
-Layout likely_layout(const Shape& shape) {
-  if (shape.size() != 4) return Layout::none;
-  for (const int channels : {3, 1}) {
-    if (shape[1] == channels) return Layout::nchw;
-    if (shape[3] == channels) return Layout::nhwc;
-  }
-  return Layout::none;
-}
 
 Tensor to_output(const std::string& name, ov::element::Type type, Shape shape, void* data) {
   const size_t mark = name.find(channels_last_mark);
@@ -49,9 +40,9 @@ class OpenVinoRequest final : public Request {
     }
   }
 
-  [[nodiscard]] const std::vector<Tensor>& inputs() const override { return inputs_; }
+  const std::vector<Tensor>& inputs() override { return inputs_; }
 
-  const std::vector<Tensor>& run(int count) override {
+  const std::vector<Tensor>& run(int count, const Placement& /*placement*/) override {
     const auto runner = runners_.borrow();
     set_running(runner.get());
     const std::shared_ptr<void> until_done(nullptr, [this](void* /*nothing*/) { set_running(nullptr); });

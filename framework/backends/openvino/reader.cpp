@@ -11,6 +11,7 @@
 #include <openvino/op/if.hpp>
 #include <span>
 #include "framework/config/yaml.hpp"
+#include "framework/model/ports.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
@@ -18,8 +19,6 @@ namespace fovea::openvino {
 namespace {
 
 using Op = Graph::Op;
-
-constexpr size_t most_numbers = 32;
 
 Op to_op(const ov::Node& node) {
   static const std::map<std::string_view, Op> ops{
@@ -53,29 +52,6 @@ Op to_op(const ov::Node& node) {
   }
   const auto found = ops.find(node.get_type_name());
   return found == ops.end() ? Op::other : found->second;
-}
-
-// Anchors are stored once for every cell of a grid, in five dimensions; weights have at most four, or are many.
-std::vector<float> distinct_numbers(const ov::op::v0::Constant& constant) {
-  const auto& shape = constant.get_shape();
-  if (!constant.get_element_type().is_real() || shape.size() != 5 || ov::shape_size(shape) == 0) return {};
-  auto numbers = constant.cast_vector<float>();
-  size_t inner = 1;
-  for (const size_t side : std::views::reverse(shape)) {
-    std::vector<float> first;
-    bool repeats = true;
-    for (size_t i = 0; i < numbers.size() && repeats; ++i) {
-      const size_t index = i / inner % side;
-      if (index == 0) first.push_back(numbers[i]);
-      repeats = numbers[i] == numbers[i - (index * inner)];
-    }
-    if (repeats) {
-      numbers = std::move(first);
-    } else {
-      inner *= side;
-    }
-  }
-  return numbers.size() <= most_numbers ? numbers : std::vector<float>{};
 }
 
 float only_number(const ov::Output<ov::Node>& value) {
@@ -158,13 +134,9 @@ void ReadModel::resize(Size wanted, const ov::Dimension& count) {
   const ov::PartialShape planar{pictures, 3, wanted.height, wanted.width};
   std::vector<ov::PartialShape> shapes{channels_last ? ov::PartialShape{pictures, wanted.height, wanted.width, 3}
                                                      : planar};
-  // The free sides of the others follow the picture: the first is the batch, and two more are its height and width.
   for (const Shape& stated : other_inputs) {
-    auto& shape = shapes.emplace_back(stated);
-    const bool like_picture = !stated.empty() && std::count(stated.begin() + 1, stated.end(), -1) == 2;
-    for (int axis = 0, side = 2; axis < std::ssize(stated); ++axis) {
-      if (stated[axis] < 0) shape[axis] = axis == 0 ? pictures : (like_picture ? planar[side++] : 1);
-    }
+    auto& shape = shapes.emplace_back(following_picture(stated, 1, wanted));
+    if (!stated.empty() && stated[0] < 0) shape[0] = pictures;
   }
   bool changed = false;
   for (size_t i = 0; i < shapes.size(); ++i) {
@@ -226,8 +198,9 @@ Graph to_graph(const ReadModel& read, const fs::path& file) {
     const ov::Node& node = *output.get_node();
     Graph::Value value{to_op(node), {}, to_type(output.get_element_type()), to_shape(output.get_partial_shape())};
     for (const auto& input : node.input_values()) value.inputs.push_back(numbers.at(input));
-    if (const auto* constant = ov::as_type<const ov::op::v0::Constant>(&node))
-      value.numbers = distinct_numbers(*constant);
+    const auto* constant = ov::as_type<const ov::op::v0::Constant>(&node);
+    if (constant != nullptr && value.shape.size() == 5 && output.get_element_type().is_real())
+      value.numbers = distinct_numbers(value.shape, constant->cast_vector<float>());
     value.step = rounding_step(node);
     numbers[output] = static_cast<int>(graph.values.size());
     graph.values.push_back(std::move(value));
