@@ -13,6 +13,16 @@ from support.installed import Installed
 from support.scenes import scene
 
 
+collect_ignore = [] if os.environ.get("FOVEA_VENDOR_HEADERS") else ["backends/test_vendor_headers.py"]
+
+
+@pytest.fixture(scope="session")
+def simulators():
+    """The vendors' own. `fovea simulator` says what it installs, and under which licence."""
+    for chip in ("x5", "bm1684x"):
+        subprocess.run(["fovea", "simulator", chip, "--yes"], check=True)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache, and never download from the real address."""
