@@ -50,4 +50,4 @@ import('pkgconfig').generate(
 )
 
 install_subdir('configs', install_dir: get_option('datadir') / 'fovea')
-install_data('python/export_hf.py', install_dir: get_option('datadir') / 'fovea' / 'python')
+install_subdir('python', install_dir: get_option('datadir') / 'fovea', exclude_directories: '__pycache__')
