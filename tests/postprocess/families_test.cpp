@@ -2,6 +2,7 @@
 #include <deque>
 #include <numeric>
 
+#include "framework/model/recognise.hpp"
 #include "postprocess/families.hpp"
 #include "postprocess/parts/nms.hpp"
 #include "postprocess/rpn.hpp"
@@ -50,6 +51,32 @@ TEST(Yolox, FindsSplitHeadsByNameWhenShapesCannotTell) {
   EXPECT_THAT(decode(yolox_family(), heads.outputs, recipe, 0.51), testing::IsEmpty());
   heads.outputs.tensors[2].name = "x";
   EXPECT_THAT([&] { return yolox_family().count_classes(heads.outputs, recipe); }, refuses("objectness"));
+}
+
+TEST(Fastestdet, SquashesRawHeadsInAnyOrder) {
+  Heads heads;
+  Heads<>::set_last_cell(heads.add("cls_Conv", {1, 4, 2, 4}), 8, {{1, 3}, {2, 3}});
+  heads.add("obj_Conv", {1, 1, 2, 4}).back() = 0;
+  Heads<>::set_last_cell(heads.add("reg_Conv", {1, 4, 2, 4}), 8, {{0, 0}, {1, 0}, {2, 0}, {3, 0}});
+  EXPECT_THAT(decode(fastestdet_family(), heads.outputs, recipe_with({}), 0.49),
+              ElementsAre(is_object({32, 8, 64, 24}, 0.5, 1)));
+  EXPECT_THAT(decode(fastestdet_family(), heads.outputs, recipe_with({}), 0.51), testing::IsEmpty());
+}
+
+TEST(Fastestdet, IsRecognisedByTheShapesOfACompiledFile) {
+  const auto family_of = [](int side, const std::vector<Shape>& shapes) {
+    Graph graph{.values = {{.shape = {1, 3, side, side}}}, .input_size = {side, side}};
+    for (const auto& shape : shapes) {
+      graph.outputs.push_back({std::to_string(graph.values.size()), static_cast<int>(graph.values.size())});
+      graph.values.push_back({.shape = shape});
+    }
+    return choose_family("compiled", graph, Settings(recipe_keys()), all_families()).name();
+  };
+  EXPECT_EQ(family_of(352, {{1, 85, 22, 22}}), "fastestdet");
+  EXPECT_EQ(family_of(352, {{1, 1, 22, 22}, {1, 4, 22, 22}, {1, 80, 22, 22}}), "fastestdet");
+  EXPECT_EQ(family_of(352, {{1, 22, 22, 18}, {1, 22, 22, 4}, {1, 22, 22, 1}}), "fastestdet");
+  EXPECT_THAT([&] { return family_of(352, {{1, 18, 22, 22}}); }, refuses("cannot tell"));
+  EXPECT_THAT([&] { return family_of(416, {{1, 85, 26, 26}}); }, refuses("cannot tell"));
 }
 
 TEST(Yolov5, ReadsQuantisedHeadsLikeFloatOnes) {

@@ -63,6 +63,7 @@ std::vector<Layout> layouts() {
       {fcos_family(), by_stride({8, 16, 32, 64, 128}, {{"a", 4}, {"b", 1}, {"c", 3}}), logits},
       {nanodet_family(), {{"", {1, 32, 32}}, {"", {1, 32, 3}}}, logits},
       {fastestdet_family(), {{"", {1, 8, 4, 8}}}, {}},
+      {fastestdet_family(), by_stride({16}, {{"a", 3}, {"b", 1}, {"c", 4}}), {}},
       {yunet_family(), by_stride({8, 16}, {{"a", 1}, {"b", 1}, {"c", 4}, {"d", 10}}), logits},
       {parsing_family(), {{"", {1, 21, 16, 32}}}, {}},
       {parsing_family(), {{"", {1, 15, 30, 3}}}, {}},
