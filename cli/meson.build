@@ -9,6 +9,7 @@ fovea_command = executable(
   'check.cpp',
   'command.cpp',
   'compare.cpp',
+  'compile.cpp',
   'doctor.cpp',
   'eval.cpp',
   'eval_tracks.cpp',
@@ -25,7 +26,7 @@ fovea_command = executable(
   'track.cpp',
   'vendor_tools.cpp',
   'view.cpp',
-  dependencies: [dependency('CLI11', include_type: 'system'), client, json],
+  dependencies: [dependency('CLI11', include_type: 'system'), client, json, yaml],
   install: true,
   install_rpath: '$ORIGIN/@0@:$ORIGIN/@0@/gstreamer-1.0'.format(libdir_from_bindir),
 )

@@ -50,8 +50,8 @@ fs::path install(const VendorTool& tool, const Settings& options) {
 }
 
 std::string run_script(const fs::path& python, const char* script, const std::vector<std::string>& arguments) {
-  // -B keeps byte code out of Fovea's own folder.
-  std::vector<std::string> words{python, "-B", fs::absolute(data_dir() / "python" / script)};
+  // -B keeps byte code out of Fovea's own folder, and -E ignores a PYTHONPATH that is meant for another Python.
+  std::vector<std::string> words{python, "-BE", fs::absolute(data_dir() / "python" / script)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> command(words.size() + 1);
   std::ranges::transform(words, command.begin(), [](std::string& word) { return word.data(); });

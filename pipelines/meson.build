@@ -3,6 +3,7 @@ libpipelines = static_library(
   'fovea-pipelines',
   'api.cpp',
   'api_access.cpp',
+  'calibration.cpp',
   'checks.cpp',
   'deployment.cpp',
   'deployment_file.cpp',

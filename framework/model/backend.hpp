@@ -64,6 +64,7 @@ class Backend {
   // `size` is used only if the file leaves the size open.
   virtual Graph describe(const fs::path& file, Size size) = 0;
   // The outputs that `plan` would give, without compiling. Throws if the graph cannot take the plan's size.
+  // A port of the cut that has no name gets the one that its tensor has in the file.
   virtual Outputs describe(const fs::path& file, const Plan& plan) = 0;
   virtual std::unique_ptr<Network> compile(const fs::path& file, const Plan& plan) = 0;
   // Reads what Network::save wrote.

@@ -36,6 +36,8 @@ class Model {
   [[nodiscard]] const fs::path& path() const { return located_.archive.empty() ? located_.file : located_.archive; }
   // The most views that run together.
   [[nodiscard]] int batch() const { return plan_.batch; }
+  // How the file is built at its own size.
+  [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const ModelInfo& info() const { return info_; }
   [[nodiscard]] Diagnosis& diagnosis() const { return diagnosis_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }

@@ -132,8 +132,9 @@ class OpenVinoBackend final : public Backend {
       Outputs outputs{.input = plan.input};
       for (size_t i = 0; i < read.model->get_output_size(); ++i) {
         const auto port = std::as_const(*read.model).output(i);
-        outputs.tensors.push_back({plan.cut.empty() ? port_name(port) : plan.cut[i].name,
-                                   to_type(port.get_element_type()), to_shape(port.get_partial_shape())});
+        const bool keeps_name = plan.cut.empty() || plan.cut[i].name.empty();
+        outputs.tensors.push_back({keeps_name ? port_name(port) : plan.cut[i].name, to_type(port.get_element_type()),
+                                   to_shape(port.get_partial_shape())});
       }
       return outputs;
     });

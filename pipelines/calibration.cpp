@@ -1,0 +1,69 @@
+#include "pipelines/calibration.hpp"
+
+#include "framework/support/error.hpp"
+#include "plugins/base/ref.hpp"
+#include "plugins/elements.hpp"
+
+namespace fovea {
+namespace {
+
+using Frame = std::vector<std::uint8_t>;
+
+template <typename T>
+std::vector<T> spread(std::vector<T> all, size_t count) {
+  if (all.size() <= count) return all;
+  std::vector<T> some(count);
+  for (size_t i = 0; i < count; ++i) some[i] = std::move(all[i * all.size() / count]);
+  return some;
+}
+
+Frame fitted(const Image& image, const Model& model) {
+  const View view = model.view(image.geometry, Subject::still);
+  const PixelFormat& wanted = model.recipe().pixels;
+  Frame frame(size_t{3} * view.input.height * view.input.width);
+  sample(image, view, {.order = wanted.order, .pad = wanted.pad},
+         dense_tensor("", ElementType::u8, {1, 3, view.input.height, view.input.width}, frame.data()));
+  return frame;
+}
+
+void play(const Settings& source, std::function<void(Image)> show) {
+  gst::start_gstreamer();
+  const gst::Ref<GstElement> pipeline(GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr))));
+  gst_element_link(gst::add_element(pipeline.get(), gst::src_type(), source),
+                   gst::add_callback_sink(pipeline.get(), [](const FrameResult& /*result*/) {}, std::move(show)));
+  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+  const auto awaited = static_cast<GstMessageType>(  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): flags
+      GST_MESSAGE_ERROR | GST_MESSAGE_EOS);
+  const gst::Ref<GstMessage> message(
+      gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline.get()), GST_CLOCK_TIME_NONE, awaited));
+  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+  if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) throw Error("{}", gst::error_of(message.get())->message);
+}
+
+}  // namespace
+
+std::vector<Frame> calibration_frames(const std::string& uri, const Model& model, size_t count) {
+  Settings source(gst::src_type().keys);
+  source.set("uri", uri, "command line");
+  if (const auto path = gst::source_path(source); fs::is_directory(path)) {
+    std::vector<std::string> names;
+    for (const auto& still : spread(Playlist::of_stills(path, {}).entries(), count)) names.push_back(still.name);
+    source.set("files", list_text(names), "calibration");
+  }
+
+  // A video's length is known only at its end, so the frames are thinned out whenever there are too many.
+  std::vector<Frame> frames;
+  size_t seen = 0;
+  size_t step = 1;
+  play(source, [&](const Image& image) {
+    if (seen++ % step != 0) return;
+    frames.push_back(fitted(image, model));
+    if (frames.size() < 2 * count) return;
+    frames = spread(std::move(frames), count);
+    step *= 2;
+  });
+  if (frames.empty()) throw Error("{} holds no frame that can be read", uri);
+  return spread(std::move(frames), count);
+}
+
+}  // namespace fovea
