@@ -17,12 +17,12 @@ class Darknet final : public BoxFamily {
   [[nodiscard]] std::string_view group() const override { return "yolo"; }
 
   // Early YOLOv5 and YOLOv7-tiny have leaky ReLUs and the heads of v3 too, so then the user is asked.
-  // A .wk shows no operations, but comes from Caffe as v3 does.
+  // The same goes for a compiled file, which shows no operations.
   [[nodiscard]] bool recognises(const Graph& graph) const override {
     const auto outputs = graph.output_tensors();
     const auto grids = find_anchor_grids(outputs, second_ ? 5 : 3);
     return !grids.empty() && grids.back().stride == 32 && (outputs.tensors.size() == 1) == second_ &&
-           (graph.has(Graph::Op::leaky_relu) || graph.meta("format") == ".wk");
+           (graph.has(Graph::Op::leaky_relu) || graph.opaque);
   }
 
   void describe(const Graph& graph, const Settings& /*stated*/, Settings& recipe) const override {

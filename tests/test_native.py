@@ -27,7 +27,7 @@ def names():
 
 
 @pytest.fixture(scope="module")
-def runs(request):
+def runs(request, simulators):
     chosen = [item.callspec.params["name"] for item in request.session.items if item.originalname == "test_native"]
     pool = ThreadPoolExecutor(2)
     yield {name: pool.submit(run, f"--gtest_filter={name}") for name in chosen}

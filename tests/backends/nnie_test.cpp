@@ -43,11 +43,12 @@ class Nnie : public testing::Test {
 
 TEST_F(Nnie, DecodesYolov3FromNv21) {
   // In the grid of 13, the cell at (6, 4) of the first anchor, 116x90, holds a car.
-  Analyser analyser(
-      {{"file",
-        write(R"([{"saves": "SAVED", "sources": [{"name": "data", "type": 2, "whc": [416, 416, 3]}], "destinations": [
+  const auto file =
+      write(R"([{"saves": "SAVED", "sources": [{"name": "data", "type": 2, "whc": [416, 416, 3]}], "destinations": [
     {"name": "layer82-conv", "whc": [13, 13, 255], "fill": -9, "values": [[58, 0], [227, 0], [396, 0], [565, 0], [734, 9], [1241, 2]]},
-    {"name": "layer94-conv", "whc": [26, 26, 255], "fill": -9}, {"name": "layer106-conv", "whc": [52, 52, 255], "fill": -9}]}])")}});
+    {"name": "layer94-conv", "whc": [26, 26, 255], "fill": -9}, {"name": "layer106-conv", "whc": [52, 52, 255], "fill": -9}]}])");
+  EXPECT_THAT([&] { Analyser({{"file", file}}); }, refuses("one of yolov3, yolov5, set `family`"));
+  Analyser analyser({{"file", file}, {"family", "yolov3"}});
   EXPECT_THAT(analyser.model()->summary(), AllOf(HasSubstr("yolov3, 416x416 nv21"), HasSubstr("on NNIE")));
   const auto objects = analyser.analyse(marked({832, 832}, {{0, 0, 832, 832}})).objects;
   ASSERT_THAT(objects, ElementsAre(is_object({300, 198, 532, 378}, 0.8807, 2)));

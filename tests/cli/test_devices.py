@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,18 @@ import pytest
 
 from support import graphs
 from support.npu import BUILD, SCRIPTED_BPU, replaying
-from support.tools import assert_same_objects, call, fovea, launch, only_box, parse_lines, picture, refusal, run
+from support.tools import (
+    assert_same_objects,
+    call,
+    fovea,
+    launch,
+    only_box,
+    overlap,
+    parse_lines,
+    picture,
+    refusal,
+    run,
+)
 
 
 @pytest.fixture
@@ -30,28 +42,50 @@ def street(shared):
     return shared / "data/coco/images/000000303818.jpg"
 
 
-def in_photo(objects):
-    return [each | {"box": np.clip(each["box"], 0, [480, 640, 480, 640])} for each in objects]
+def clipped(objects, scale=(1, 1)):
+    return [each | {"box": np.clip(each["box"], 0, [480, 640] * 2) * np.tile(scale, 2)} for each in objects]
 
 
-# The photo is sampled here and not by the script that made the expected inputs. A grey level's difference moves a
-# quantised model's boxes a little; the tests below feed the recorded inputs, and are exact.
+# The expected inputs were scaled by OpenCV, which rounds an eighth of the pixels to the grey level below Fovea's. That
+# moves a quantised model's boxes, and one more box lies on the edge of the threshold or of suppression. The tests after
+# this one feed the recorded inputs, and are exact.
 @pytest.mark.usefixtures("simulators")
 @pytest.mark.parametrize(
-    ("name", "flags", "pixels", "score"),
+    ("name", "flags", "least_overlap", "score"),
     [
-        ("fastestdet_bm1684x_f32.bmodel", [], 0.5, 0.003),
-        ("fastestdet_bm1684x_int8.bmodel", [], 6, 0.03),
-        ("fastestdet_x5_nv12.bin", ["--device", "bpu-sim"], 6, 0.03),
-        ("fastestdet_x5_resizer.bin", ["--device", "bpu-sim"], 6, 0.03),
+        ("fastestdet_bm1684x_f32.bmodel", [], 0.98, 0.003),
+        ("fastestdet_bm1684x_int8.bmodel", [], 0.8, 0.05),
+        ("fastestdet_x5_nv12.bin", ["--device", "bpu-sim"], 0.75, 0.05),
+        ("fastestdet_x5_resizer.bin", ["--device", "bpu-sim"], 0.75, 0.05),
     ],
 )
-def test_each_compiled_file_finds_the_street(vendor, expected, street, name, flags, pixels, score):
+def test_each_compiled_file_finds_the_street(vendor, expected, street, name, flags, least_overlap, score):
     result = fovea("run", street, "--model", vendor / name, "--json", "-", *flags)
     (frame,) = parse_lines(result.stdout)  # so the simulator's log is not there
-    wanted = expected[name].get("detections") or expected[name]["rois"][0]["detections"]
-    assert_same_objects(frame["objects"], in_photo(wanted), pixels, score)
-    assert "simulator" in result.stderr and frame["objects"][0]["label"] == "car"
+    wanted = clipped(expected[name].get("detections") or expected[name]["rois"][0]["detections"])
+    for each in wanted:
+        nearest = max(frame["objects"], key=lambda found: overlap(found["box"], each["box"]))
+        assert nearest["label"] == each["label"] and overlap(nearest["box"], each["box"]) > least_overlap
+        assert nearest["score"] == pytest.approx(each["score"], abs=score)
+    assert len(frame["objects"]) - len(wanted) in (0, 1) and "simulator" in result.stderr
+
+
+@pytest.mark.usefixtures("simulators")
+@pytest.mark.parametrize("name", ["fastestdet_bm1684x_f32.bmodel", "fastestdet_bm1684x_int8.bmodel"])
+def test_the_tpu_gives_the_recorded_detections(vendor, expected, tmp_path, name):
+    planes = np.fromfile(vendor / "street_352x352.bgrp", np.uint8).reshape(3, 352, 352)
+    cv2.imwrite(str(tmp_path / "input.png"), planes.transpose(1, 2, 0))
+    (frame,) = run(tmp_path / "input.png", vendor / name)
+    assert_same_objects(frame["objects"], clipped(expected[name]["detections"], (352 / 480, 352 / 640)))
+
+
+@pytest.mark.usefixtures("simulators")
+def test_the_bpu_gives_the_recorded_detections(vendor, expected):
+    source = f"foveafeedback location={vendor}/street_352x352.nv12 size=352x352 colours=full"
+    model = f"model={vendor}/fastestdet_x5_nv12.bin device=bpu-sim"
+    (frame,) = parse_lines(launch(f"{source} ! foveadetect {model} ! foveajsonsink"))
+    wanted = expected["fastestdet_x5_nv12.bin"]["detections"]
+    assert_same_objects(frame["objects"], clipped(wanted, (352 / 480, 352 / 640)))
 
 
 @pytest.mark.usefixtures("simulators")
@@ -73,9 +107,13 @@ def test_an_hbm_runs_in_the_simulator_with_its_own_name(vendor, tmp_path):
 
 
 @pytest.mark.usefixtures("simulators")
-def test_a_damaged_bin_is_refused_by_name(vendor, street, tmp_path):
-    (tmp_path / "half.bin").write_bytes((vendor / "fastestdet_x5_nv12.bin").read_bytes()[:300_000])
-    assert "half.bin" in refusal("run", street, "--model", tmp_path / "half.bin", "--device", "bpu-sim")
+@pytest.mark.parametrize(
+    ("name", "device"), [("fastestdet_x5_nv12.bin", "bpu-sim"), ("fastestdet_bm1684x_f32.bmodel", "auto")]
+)
+def test_a_damaged_file_is_refused_by_name(vendor, street, tmp_path, name, device):
+    (tmp_path / name).write_bytes((vendor / name).read_bytes()[:300_000])
+    result = call("fovea", "run", street, "--model", tmp_path / name, "--device", device, "--json=-")
+    assert (result.returncode, result.stdout) == (2, "") and name in result.stderr and "truncated" in result.stderr
 
 
 def test_the_file_picks_the_bpu_and_network_picks_its_model(vendor, expected, street, tmp_path):
@@ -98,8 +136,8 @@ def test_the_file_picks_the_bpu_and_network_picks_its_model(vendor, expected, st
     [
         ("a.onnx", "cuda", "no device cuda:0; it needs an NVIDIA GPU"),
         ("a.onnx", "TensorRT:1", "no device tensorrt:1"),
-        ("a.onnx", "gpu.7", "no device 'gpu.7'"),
-        ("a.onnx", "npu:7", "no device 'npu.7'"),
+        ("a.onnx", "gpu.7", "no device 'gpu:7'"),
+        ("a.onnx", "npu:7", "no device 'npu:7'"),
         ("a.onnx", "cudaa", "did you mean 'cuda'"),
         ("a.onnx", "cuda:first", "cuda:1 for the second"),
         ("a.onnx", "bpu", "only on cpu, gpu, npu, ort, cuda, tensorrt"),
@@ -142,7 +180,8 @@ def test_onnx_runtime_reads_a_model_as_openvino_does(shared, street, tmp_path, n
         fovea("run", source, "--model", file, "--json=-", "--shape=video", "--precision=full", "--device", device)
         for device in ("cpu", "ort")
     ]
-    assert results[0].stderr.split(" on ")[0] == results[1].stderr.split(" on ")[0]  # the same recipe and rewrites
+    recipes = [re.match(r".*(raw heads|as it is)", result.stderr)[0] for result in results]
+    assert recipes[0] == recipes[1]
     assert_same_objects(*(parse_lines(result.stdout)[0]["objects"] for result in results), pixels=1.5, score=0.01)
 
 

@@ -207,10 +207,15 @@ class OpenVinoBackend final : public Backend {
  public:
   explicit OpenVinoBackend(const Device& device) : device_(device.name) {
     for (char& letter : device_) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
-    if (device.number) device_ += fmt::format(".{}", *device.number);
+
     core_.add_extension(fast_silu_extension());
     core_.add_extension(missing_operators());
     try {
+      if (device.number) {  // the NPU's plugin crashes on a name that it lacks
+        const auto names = core_.get_property(device_, ov::available_devices);
+        OPENVINO_ASSERT(*device.number < std::ssize(names));
+        device_ += '.' + names[*device.number];
+      }
       identity_ = fmt::format("{} {} {}", ov::get_openvino_version().buildNumber,
                               core_.get_property(device_, ov::device::full_name),
                               core_.get_property(device_, ov::device::capabilities));
@@ -218,7 +223,8 @@ class OpenVinoBackend final : public Backend {
       throw ConfigError(Fault::no_device,
                         "there is no device '{}'; it needs such a device from Intel, its driver and OpenVINO's plugin "
                         "for it, and OpenVINO finds only {}",
-                        lower_case(device_), fmt::join(core_.get_available_devices(), ", "));
+                        device.number ? fmt::format("{}:{}", device.name, *device.number) : device.name,
+                        fmt::join(core_.get_available_devices(), ", "));
     }
   }
 

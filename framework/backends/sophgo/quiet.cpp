@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <map>
+#include <ostream>
+#include <span>
 
 #include "framework/support/text.hpp"
 
@@ -60,10 +62,12 @@ int take_letter(int letter) {
 
 }  // namespace
 
-// A library calls another's functions through a table of addresses, which its relocations name.
+// A library reaches another's functions and objects through a table of addresses, which its relocations name.
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers
 void silence_library_of(const void* symbol) {
-  static const std::map<std::string_view, void*> replacements{{"printf", reinterpret_cast<void*>(take)},
+  static auto* const nowhere = new std::ostream(nullptr);  // it must outlive the libraries
+  static const std::map<std::string_view, void*> replacements{{"_ZSt4cout", nowhere},
+                                                              {"printf", reinterpret_cast<void*>(take)},
                                                               {"__printf_chk", reinterpret_cast<void*>(take_checked)},
                                                               {"vprintf", reinterpret_cast<void*>(take_list)},
                                                               {"puts", reinterpret_cast<void*>(take_line)},
@@ -74,16 +78,19 @@ void silence_library_of(const void* symbol) {
   std::map<std::int64_t, std::uintptr_t> entries;
   for (const auto* entry = library->l_ld; entry->d_tag != DT_NULL; ++entry) entries[entry->d_tag] = entry->d_un.d_ptr;
   if (entries[DT_PLTREL] != DT_RELA) return;  // Sophgo's hosts all have 64 bits
-  const auto* calls = reinterpret_cast<const Elf64_Rela*>(entries[DT_JMPREL]);
+
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(entries[DT_SYMTAB]);
   const auto* names = reinterpret_cast<const char*>(entries[DT_STRTAB]);
   const auto page = static_cast<std::uintptr_t>(getpagesize());
-  for (size_t i = 0; i < entries[DT_PLTRELSZ] / sizeof *calls; ++i) {
-    const auto found = replacements.find(names + symbols[ELF64_R_SYM(calls[i].r_info)].st_name);
-    const auto slot = static_cast<std::uintptr_t>(library->l_addr + calls[i].r_offset);
-    if (found != replacements.end() &&
-        mprotect(reinterpret_cast<void*>(slot / page * page), page, PROT_READ | PROT_WRITE) == 0)
-      *reinterpret_cast<void**>(slot) = found->second;
+  for (const auto& [table, bytes] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}}) {
+    for (const auto& use :
+         std::span(reinterpret_cast<const Elf64_Rela*>(entries[table]), entries[bytes] / sizeof(Elf64_Rela))) {
+      const auto found = replacements.find(names + symbols[ELF64_R_SYM(use.r_info)].st_name);
+      const auto slot = static_cast<std::uintptr_t>(library->l_addr + use.r_offset);
+      if (found != replacements.end() &&
+          mprotect(reinterpret_cast<void*>(slot / page * page), page, PROT_READ | PROT_WRITE) == 0)
+        *reinterpret_cast<void**>(slot) = found->second;
+    }
   }
 }
 // NOLINTEND(performance-no-int-to-ptr)

@@ -6,7 +6,7 @@
 
 namespace fovea::sophgo {
 
-// Turns the calls to printf and its kin from the library that holds `symbol` to Fovea's own. Failed assertions, after
+// Gives the library that holds `symbol` Fovea's own printf, puts and std::cout. Failed assertions, after
 // which that library ends the process, go to standard error.
 void silence_library_of(const void* symbol);
 

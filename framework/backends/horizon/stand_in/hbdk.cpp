@@ -129,14 +129,16 @@ void simulate(const Hbm& hbm, const std::string& name, const Job& job) {
   std::vector<std::string> pitches;
   for (Tensor input : job.inputs) {
     input.quantisation = {};
-    Tensor dense = dense_tensor("", input.type, input.shape, nullptr);
-    std::string bytes(dense.extent(), '\0');
+    Shape padded = input.shape;
+    if (input.is_yuv()) padded[2] = (padded[2] + dnn::pitch_step - 1) / dnn::pitch_step * dnn::pitch_step;
+    Tensor dense = padded_tensor("", input.type, input.shape, padded, nullptr);
+    std::string bytes(dense.shape[0] * dense.strides[0], '\0');
     dense.data = reinterpret_cast<std::byte*>(bytes.data());
     convert(input.with_layout(Layout::none), dense);
     files.push_back(folder.path() / fmt::format("{}{}", files.size(), input.is_yuv() ? ".yuv" : ".bin"));
     write_file(files.back(), [&](std::ostream& out) { out << bytes; });
     sizes.push_back(input.is_yuv() ? fmt::format("{}x{}", input.shape[1] / 3 * 2, input.shape[2]) : "");
-    pitches.push_back(input.is_yuv() ? std::to_string((input.shape[2] + 15) / 16 * 16) : "");
+    pitches.push_back(input.is_yuv() ? std::to_string(padded[2]) : "");
   }
   const auto list = [](const std::vector<std::string>& items) { return fmt::to_string(fmt::join(items, ",")); };
   std::vector<std::string> words{"-f", hbm.file, "-n", name, "-i", list(files), "-o", folder.path()};
@@ -189,8 +191,8 @@ Model read_graph(std::string_view graph, std::string_view notes) {
   std::erase(others, "BPU");
   if (!others.empty() || std::ranges::count(nodes, "BPU", operator_of) != 1) {
     throw Error(
-        "the simulator runs one part on the BPU, and this model has {} of them and, for the CPU, [{}]; compile it "
-        "with `fovea compile`",
+        "the simulator runs one part on the BPU, and this model has {} of them and, for the CPU, [{}]; it needs a "
+        "board, or a cut before those",
         std::ranges::count(nodes, "BPU", operator_of), fmt::join(others, ", "));
   }
   const auto hbm = std::make_shared<const Hbm>(first(constant(graph, "PACKED_HBM_MODEL"), constant_bytes).bytes);
