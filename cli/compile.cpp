@@ -83,7 +83,7 @@ void check_output(const fs::path& output, const std::string& ending, const Model
 Outputs planned_outputs(const Model& model) {
   Plan plan = model.plan();
   plan.input = model.recipe().size;
-  Outputs outputs = model.file().backend().describe(model.path(), plan);
+  Outputs outputs = model.file().describe(plan);
   std::set<std::string> names;
   for (auto& tensor : outputs.tensors) {
     if (std::ranges::count(tensor.shape, -1) > 0) {
@@ -100,7 +100,7 @@ Outputs planned_outputs(const Model& model) {
 nlohmann::json describe_job(const Model& model, const Outputs& outputs, const Settings& options) {
   Plan unnamed{.input = model.graph().input_size, .cut = model.plan().cut};
   for (auto& port : unnamed.cut) port.name.clear();
-  const auto in_file = model.file().backend().describe(model.path(), unnamed).tensors;
+  const auto in_file = model.file().describe(unnamed).tensors;
   auto ports = nlohmann::json::array();
   for (const auto& tensor : outputs.tensors) {
     ports.push_back({{"tensor", in_file.at(ports.size()).name}, {"name", tensor.name}, {"shape", tensor.shape}});
