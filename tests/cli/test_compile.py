@@ -164,3 +164,13 @@ def test_a_compiled_model_finds_what_the_float_one_does(tmp_path, shared, target
         assert found["label"] == wanted["label"] and overlap(found["box"], wanted["box"]) > 0.6
         assert found["score"] == pytest.approx(wanted["score"], abs=0.06)
     assert len(frame["objects"]) <= len(expected) + 2
+
+
+def test_network_picks_one_of_the_nets_in_a_bmodel(tmp_path, shared):
+    """The tool that joins files comes with the compiler, which the test before this one has installed."""
+    tool = next(Path(os.environ["FOVEA_VENDOR_DIR"]).glob("sophgo-compiler/lib/python3.10/*/tpu_mlir/bin/model_tool"))
+    parts = [shared / f"models/vendor/{name}.bmodel" for name in ("pool_bm1684x_b1_b4", "fastestdet_bm1684x_int8")]
+    assert call(tool, "--combine", *parts, "-o", both := tmp_path / "both.bmodel", cwd=tmp_path).returncode == 0
+    photo = shared / "data/coco/images/000000303818.jpg"
+    assert "set `network` to one of pool, fastestdet" in refusal("run", photo, "--model", both)
+    assert run(photo, both, "--network", "fastestdet")[0]["objects"] == run(photo, parts[1])[0]["objects"] != []

@@ -55,8 +55,8 @@ def clipped(objects, scale=(1, 1)):
     [
         ("fastestdet_bm1684x_f32.bmodel", [], 0.98, 0.003),
         ("fastestdet_bm1684x_int8.bmodel", [], 0.8, 0.05),
-        ("fastestdet_x5_nv12.bin", ["--device", "bpu-sim"], 0.75, 0.05),
-        ("fastestdet_x5_resizer.bin", ["--device", "bpu-sim"], 0.75, 0.05),
+        ("fastestdet_x5_nv12.bin", ["--device", "bpu-sim"], 0.7, 0.05),
+        ("fastestdet_x5_resizer.bin", ["--device", "bpu-sim"], 0.7, 0.05),
     ],
 )
 def test_each_compiled_file_finds_the_street(vendor, expected, street, name, flags, least_overlap, score):

@@ -79,18 +79,24 @@ bool is_turned(const std::string& feature) {
   return feature.find("nhwc2nchw") != std::string::npos;
 }
 
-Port read_port(const Json& feature) {
+Port read_input(const Json& feature) {
+  const std::string name = feature.at("feature name");
+  const auto valid = feature.at("valid dim").get<Shape>();
+  const std::string source = feature.at("input source");
+  if (source == "ddr" || valid.at(0) != 1 || valid.at(3) != 3) {
+    throw Error("the simulator takes one NV12 picture, which the input {} is not; compile with input_type_rt: nv12",
+                name);
+  }
+  return {dense_tensor(name, ElementType::u8, {1, valid[1] / 2 * 3, valid[2]}, nullptr).with_layout(Layout::nv12),
+          source == "resizer" ? dnn::Source::resizer : dnn::Source::pyramid};
+}
+
+Port read_output(const Json& feature) {
   static const std::map<std::string, ElementType> types{{"int8", ElementType::i8},   {"uint8", ElementType::u8},
                                                         {"int16", ElementType::i16}, {"int32", ElementType::i32},
                                                         {"int64", ElementType::i64}, {"float32", ElementType::f32}};
   const std::string name = feature.at("feature name");
   const auto valid = feature.at("valid dim").get<Shape>();
-  const auto source = feature.value("input source", "ddr");
-  if (source != "ddr") {
-    if (valid.at(0) != 1 || valid.at(3) != 3) throw Error("its input {} is not one picture in colour", name);
-    return {dense_tensor(name, ElementType::u8, {1, valid[1] / 2 * 3, valid[2]}, nullptr).with_layout(Layout::nv12),
-            source == "resizer" ? dnn::Source::resizer : dnn::Source::pyramid};
-  }
   const std::string type = feature.at("element type name");
   if (!types.contains(type)) throw Error("its tensor {} is of the type {}", name, type);
   Port port{padded_tensor(name, types.at(type), valid, feature.at("aligned dim").get<Shape>(), nullptr)};
@@ -101,7 +107,7 @@ Port read_port(const Json& feature) {
 }
 
 // The file has some lines of comment, and then the valid numbers in order.
-void read_output(const fs::path& folder, size_t index, const Tensor& tensor) {
+void read_numbers(const fs::path& folder, size_t index, const Tensor& tensor) {
   for (const auto& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
     const char* ending = tensor.type == ElementType::f32 ? "_float.txt" : "_int.txt";
@@ -124,39 +130,32 @@ void read_output(const fs::path& folder, size_t index, const Tensor& tensor) {
 
 void simulate(const Hbm& hbm, const std::string& name, const Job& job) {
   const ScratchFolder folder;
-  std::vector<std::string> files;
-  std::vector<std::string> sizes;
-  std::vector<std::string> pitches;
-  for (Tensor input : job.inputs) {
-    input.quantisation = {};
-    Shape padded = input.shape;
-    if (input.is_yuv()) padded[2] = (padded[2] + dnn::pitch_step - 1) / dnn::pitch_step * dnn::pitch_step;
-    Tensor dense = padded_tensor("", input.type, input.shape, padded, nullptr);
-    std::string bytes(dense.shape[0] * dense.strides[0], '\0');
-    dense.data = reinterpret_cast<std::byte*>(bytes.data());
-    convert(input.with_layout(Layout::none), dense);
-    files.push_back(folder.path() / fmt::format("{}{}", files.size(), input.is_yuv() ? ".yuv" : ".bin"));
-    write_file(files.back(), [&](std::ostream& out) { out << bytes; });
-    sizes.push_back(input.is_yuv() ? fmt::format("{}x{}", input.shape[1] / 3 * 2, input.shape[2]) : "");
-    pitches.push_back(input.is_yuv() ? std::to_string(padded[2]) : "");
-  }
-  const auto list = [](const std::vector<std::string>& items) { return fmt::to_string(fmt::join(items, ",")); };
-  std::vector<std::string> words{"-f", hbm.file, "-n", name, "-i", list(files), "-o", folder.path()};
-  if (std::ranges::any_of(job.inputs, &Tensor::is_yuv))
-    words.insert(words.end(), {"--yuv-size", list(sizes), "--yuv-stride", list(pitches)});
+  const Tensor picture = job.inputs[0].with_layout(Layout::none);
+  const auto rows = picture.shape[1];
+  const auto width = picture.shape[2];
+  const auto pitch = (width + dnn::pitch_step - 1) / dnn::pitch_step * dnn::pitch_step;
+  std::string bytes(rows * pitch, '\0');
+  convert(picture, padded_tensor("", picture.type, picture.shape, {1, rows, pitch}, bytes.data()));
+  const auto file = folder.path() / "picture.yuv";
+  write_file(file, [&](std::ostream& out) { out << bytes; });
+  std::vector<std::string> words{"-f", hbm.file, "-n", name, "-i", file, "-o", folder.path()};
+  words.insert(words.end(),
+               {"--yuv-size", fmt::format("{}x{}", rows / 3 * 2, width), "--yuv-stride", std::to_string(pitch)});
   if (job.region) {
     const auto [left, top, right, bottom] = *job.region;
     words.insert(words.end(), {"--yuv-roi-coord", fmt::format("{}x{}", top, left), "--yuv-roi-size",
                                fmt::format("{}x{}", bottom - top + 1, right - left + 1)});
   }
   run_tool("hbdk-sim", words, folder.path());
-  for (size_t i = 0; i < job.outputs.size(); ++i) read_output(folder.path(), i, job.outputs[i]);
+  for (size_t i = 0; i < job.outputs.size(); ++i) read_numbers(folder.path(), i, job.outputs[i]);
 }
 
 Model read_hbm_model(const std::shared_ptr<const Hbm>& hbm, const Json& description) {
   Model model{description.at("model name")};
-  std::ranges::transform(description.at("input features"), std::back_inserter(model.inputs), read_port);
-  std::ranges::transform(description.at("output features"), std::back_inserter(model.outputs), read_port);
+  std::ranges::transform(description.at("input features"), std::back_inserter(model.inputs), read_input);
+  std::ranges::transform(description.at("output features"), std::back_inserter(model.outputs), read_output);
+  if (model.inputs.size() != 1)
+    throw Error("the simulator takes one input, and {} has {}", model.name, model.inputs.size());
   model.run = std::make_shared<Model::Run>([hbm, name = model.name](const Job& job) { simulate(*hbm, name, job); });
   return model;
 }
@@ -165,7 +164,7 @@ std::string_view constant(std::string_view graph, std::string_view name) {
   for (const auto& each : fields(graph, graph_constant)) {
     if (first(each.bytes, constant_name).bytes == name) return each.bytes;
   }
-  throw Error("it has no {}", name);
+  throw Error("it is truncated, or has no {}", name);
 }
 
 // The compiler notes the scales of a Dequantize that it has removed, as "NAME: scale: [1, 2]; ...".
@@ -198,11 +197,7 @@ Model read_graph(std::string_view graph, std::string_view notes) {
   const auto hbm = std::make_shared<const Hbm>(first(constant(graph, "PACKED_HBM_MODEL"), constant_bytes).bytes);
   Model model = read_hbm_model(hbm, hbm->models.at(0));
   model.name = text(graph, graph_name);
-  for (size_t i = 0; const Field& input : fields(nodes[0].bytes, node_input)) {
-    Tensor& tensor = model.inputs.at(i++).tensor;
-    tensor.name = input.bytes;
-    if (!tensor.is_yuv()) throw Error("the simulator takes only NV12 into a .bin; compile it with input_type_rt: nv12");
-  }
+  model.inputs[0].tensor.name = text(nodes[0].bytes, node_input);
   for (size_t i = 0; const Field& output : fields(nodes[0].bytes, node_output)) {
     Tensor& tensor = model.outputs.at(i++).tensor;
     const bool turned = is_turned(std::exchange(tensor.name, output.bytes));
