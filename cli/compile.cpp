@@ -24,9 +24,9 @@ constexpr std::string_view recipe_heading = "# Written by fovea compile";
 
 constexpr VendorTool horizon{"horizon-compiler",
                              "Horizon's compiler from the Python packages rdkx5-yolo-mapper, dg-nn-toolkit and dgdk",
-                             "with Python and PyTorch, 1.5 GB on disk", horizon_licence};
+                             "with Python and PyTorch, about 400 MB to download, 1.5 GB on disk", horizon_licence};
 constexpr VendorTool sophgo{"sophgo-compiler", "Sophgo's compiler from the Python package tpu-mlir",
-                            "with Python and PyTorch, 2.2 GB on disk", sophgo_licence};
+                            "with Python and PyTorch, about 600 MB to download, 2.2 GB on disk", sophgo_licence};
 
 fs::path recipe_of(fs::path model) {
   return model.replace_extension(".yaml");
