@@ -43,7 +43,7 @@ class Fastestdet final : public BoxFamily {
     const auto outputs = graph.output_tensors();
     const Parts found = parts(outputs);
     if (found.stride != usual_stride || found.classes.fields() < 1) return false;
-    if (std::ranges::all_of(graph.values, [](const auto& value) { return value.inputs.empty(); })) {
+    if (graph.opaque) {
       // A compiled file shows only its ports, and a grid that divides into three anchors may be YOLO's.
       return graph.input_size == usual_input && (found.logits || find_anchor_grids(outputs, 3).empty());
     }

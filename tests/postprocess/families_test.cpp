@@ -65,7 +65,7 @@ TEST(Fastestdet, SquashesRawHeadsInAnyOrder) {
 
 TEST(Fastestdet, IsRecognisedByTheShapesOfACompiledFile) {
   const auto family_of = [](int side, const std::vector<Shape>& shapes) {
-    Graph graph{.values = {{.shape = {1, 3, side, side}}}, .input_size = {side, side}};
+    Graph graph{.values = {{.shape = {1, 3, side, side}}}, .input_size = {side, side}, .opaque = true};
     for (const auto& shape : shapes) {
       graph.outputs.push_back({std::to_string(graph.values.size()), static_cast<int>(graph.values.size())});
       graph.values.push_back({.shape = shape});
