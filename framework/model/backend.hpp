@@ -74,7 +74,7 @@ class OpenFile {
   // `size` is used only if the file leaves the size open.
   virtual Graph describe(const std::string& network, Size size) = 0;
   // The outputs that `plan` would give. Throws if the graph cannot take the plan's size.
-  // With OpenVINO, a port of the cut that has no name gets the one that its tensor has in the file.
+  // A port of the cut that has no name gets the one that its tensor has in the file.
   virtual Outputs describe(const Plan& plan) { return {compile(plan)->outputs(), plan.input}; }
   virtual std::unique_ptr<Network> compile(const Plan& plan) = 0;
   // Reads what Network::save wrote.

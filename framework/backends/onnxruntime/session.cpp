@@ -98,7 +98,10 @@ class Session final : public Network {
         allocator(session, memory) {
     for (size_t i = 0; i < session.GetOutputCount(); ++i)
       own_names.emplace_back(session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions()).get());
-    if (plan.output_names.empty()) plan.output_names = own_names;
+    plan.output_names.resize(own_names.size());
+    for (size_t i = 0; i < own_names.size(); ++i) {
+      if (plan.output_names[i].empty()) plan.output_names[i] = own_names[i];
+    }
   }
 
   std::unique_ptr<Request> create_request() override;
