@@ -7,11 +7,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "framework/support/highway_ops.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace fovea::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <bool pairs>
 HWY_INLINE void halve_row(const std::uint8_t* upper, std::ptrdiff_t pitch, size_t count, std::uint8_t* out) {

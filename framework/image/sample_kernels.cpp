@@ -7,10 +7,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "framework/support/highway_ops.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace fovea::HWY_NAMESPACE {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
 
 void blend_bytes(RowPair rows, RowPair next, size_t count, std::uint16_t* out) {
   const auto [upper, lower, weight] = rows;

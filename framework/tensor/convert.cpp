@@ -1,7 +1,5 @@
 #include "framework/tensor/convert.hpp"
 
-#include <hwy/base.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +7,7 @@
 #include <limits>
 
 #include "framework/support/error.hpp"
+#include "framework/tensor/half.hpp"
 
 namespace fovea {
 namespace {
@@ -112,7 +111,7 @@ void store_element(double value, ElementType type, std::byte* address) {
     case ElementType::f32:
       return store(static_cast<float>(value), address);
     case ElementType::f16:
-      return store(hwy::F16FromF32(static_cast<float>(value)), address);
+      return store(to_half(static_cast<float>(value)), address);
     case ElementType::u8:
       return store_integer<std::uint8_t>(value, address);
     case ElementType::i8:

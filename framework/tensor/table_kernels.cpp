@@ -9,11 +9,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "framework/support/highway_ops.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace fovea::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 
 constexpr float lowest = -std::numeric_limits<float>::infinity();
@@ -124,7 +125,7 @@ HWY_EXPORT(mark);
 HWY_EXPORT(weigh);
 
 FirstReaching first_reaching_kernel() {
-  return HWY_DYNAMIC_POINTER(reach);
+  return &HWY_DYNAMIC_DISPATCH(reach);
 }
 
 float highest_value(const float* values, size_t count) {

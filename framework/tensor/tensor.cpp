@@ -1,7 +1,6 @@
 #include "framework/tensor/tensor.hpp"
 
 #include <fmt/ranges.h>
-#include <hwy/base.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <numeric>
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "framework/tensor/half.hpp"
 
 namespace fovea {
 namespace {
@@ -187,7 +187,7 @@ float load_element(const std::byte* address, ElementType type) {
     case ElementType::f32:
       return load<float>(address);
     case ElementType::f16:
-      return hwy::F32FromF16Mem(address);
+      return from_half(load<std::uint16_t>(address));
     case ElementType::u8:
       return load<std::uint8_t>(address);
     case ElementType::i8:

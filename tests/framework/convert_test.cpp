@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "framework/image/sample.hpp"
+#include "framework/tensor/half.hpp"
 #include "tests/support/common.hpp"
 #include "tests/support/pictures.hpp"
 
@@ -52,6 +53,23 @@ TEST(Convert, ChangesByteOrderAndKeepsLargeIntegers) {
   value = 258;
   convert(own, wire, std::endian::native, std::endian::big);
   EXPECT_THAT(big, ElementsAre(0, 0, 1, 2));
+}
+
+TEST(Convert, KeepsEveryHalfFloatAndRoundsBetweenThemToEven) {
+  for (int half = 0; half < 0x7bff; ++half) {
+    const float value =
+        std::ldexp(static_cast<float>(half < 1024 ? 2 * half : 1024 + (half % 1024)), (half >> 10) - 25);
+    ASSERT_EQ(from_half(half), value);
+    ASSERT_EQ(from_half(half + 0x8000), -value);
+    ASSERT_EQ(to_half(-value), half + 0x8000);
+    const float middle = (value + from_half(half + 1)) / 2;
+    ASSERT_EQ(to_half(middle), half + (half % 2));
+    ASSERT_EQ(to_half(std::nextafter(middle, 0.0F)), half);
+    ASSERT_EQ(to_half(std::nextafter(middle, INFINITY)), half + 1);
+  }
+  EXPECT_EQ(from_half(to_half(65519)), 65504);
+  EXPECT_EQ(from_half(to_half(-1e30F)), -INFINITY);
+  EXPECT_TRUE(std::isnan(from_half(to_half(NAN))));
 }
 
 TEST(Convert, SamplesIntoQuantisedAndHalfTensors) {
