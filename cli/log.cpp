@@ -1,6 +1,5 @@
 #include "cli/log.hpp"
 
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "framework/config/mistakes.hpp"
 #include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
+#include "framework/support/utc.hpp"
 
 namespace fovea::cli {
 namespace {
@@ -30,8 +30,7 @@ void log(Level level, const std::string& text, const std::string& stream) {
   auto line = hide_secrets(stream.empty() || as_json ? text : stream + ": " + text);
   if (as_json) {
     constexpr std::array names{"info", "warning", "error"};
-    line = fmt::format(R"({{"utc":"{:%FT%T}Z","level":"{}",{}"message":{}}})",
-                       std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
+    line = fmt::format(R"({{"utc":"{}","level":"{}",{}"message":{}}})", utc_text(std::chrono::system_clock::now()),
                        names.at(static_cast<size_t>(level)),
                        stream.empty() ? "" : fmt::format(R"("stream":{},)", json_string(stream)), json_string(line));
   } else {

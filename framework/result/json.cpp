@@ -1,9 +1,9 @@
-#include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
 #include "framework/result/result.hpp"
 #include "framework/support/files.hpp"
 #include "framework/support/text.hpp"
+#include "framework/support/utc.hpp"
 
 namespace fovea {
 namespace {
@@ -33,9 +33,7 @@ class JsonLine {
   void add_text(const char* key, const std::string& value) {
     if (!value.empty()) add(R"(,"{}":{})", key, json_string(value));
   }
-  void add_utc(const char* key, Utc time) {
-    add(R"(,"{}":"{:%FT%T}Z")", key, std::chrono::floor<std::chrono::milliseconds>(time));
-  }
+  void add_utc(const char* key, Utc time) { add(R"(,"{}":"{}")", key, utc_text(time)); }
   void add_seconds(const char* key, Seconds time) { add(R"(,"{}":{})", key, std::round(time.count() * 1e6) / 1e6); }
   void add_box(const Box& box) {
     add(R"(,"box":[{:.1f},{:.1f},{:.1f},{:.1f}])", box.left, box.top, box.right, box.bottom);

@@ -1,13 +1,13 @@
 #include "framework/support/shelf.hpp"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "framework/support/error.hpp"
+#include "framework/support/utc.hpp"
 
 namespace fovea {
 namespace {
@@ -59,7 +59,7 @@ Shelf::Shelf(fs::path pattern, std::uintmax_t most_bytes) : pattern_(std::move(p
 }
 
 fs::path Shelf::name(std::chrono::system_clock::time_point time, const std::string& suffix) const {
-  const auto stamp = fmt::format("-{:%Y%m%d-%H%M%S}{}", std::chrono::floor<std::chrono::seconds>(time), suffix);
+  const auto stamp = fmt::format("-{:%Y%m%d-%H%M%S}{}", utc_calendar(time), suffix);
   fs::path name = with_suffix(pattern_, stamp);
   for (int copy = 2; fs::exists(name); ++copy) name = with_suffix(pattern_, fmt::format("{}-{}", stamp, copy));
   return name;
