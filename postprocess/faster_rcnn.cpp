@@ -97,8 +97,8 @@ class FasterRcnn final : public BoxFamily {
       Box proposal = corner_box(proposals, row);
       proposal.right += last_pixel;
       proposal.bottom += last_pixel;
-      const auto softmax =
-          recipe.activation == Activation::softmax ? std::optional(Softmax(scores, row)) : std::nullopt;
+      std::optional<Softmax> softmax;
+      if (recipe.activation == Activation::softmax) softmax.emplace(scores, row);
       for (int class_id = recipe.first_class; class_id < scores.fields(); ++class_id) {
         const float score = softmax ? (*softmax)(scores.at(row, class_id)) : plain(scores.at(row, class_id));
         if (!(score >= found.threshold())) continue;

@@ -77,19 +77,21 @@ GstVideoInfo describe_picture(const AVFrame& picture, const GstVideoCodecState& 
 }
 
 Ref<GstBuffer> wrap_picture(const AVFrame& picture, const GstVideoInfo& format) {
+  // FFmpeg 5 and GStreamer 1.22 only read it, but do not say so.
+  auto& read_only = const_cast<AVFrame&>(picture);
   Ref<GstBuffer> buffer(gst_buffer_new());
   std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
   const auto release = [](gpointer held) { av_buffer_unref(std::array{static_cast<AVBufferRef*>(held)}.data()); };
   for (int plane = 0; std::cmp_less(plane, format.finfo->n_planes); ++plane) {
     // Cropping moves the start of a plane, so the size runs to the end of its allocation.
-    const AVBufferRef* memory = av_frame_get_plane_buffer(&picture, plane);
+    const AVBufferRef* memory = av_frame_get_plane_buffer(&read_only, plane);
     const gsize size = memory->data + memory->size - picture.data[plane];
     offsets[plane] = gst_buffer_get_size(buffer.get());
     gst_buffer_append_memory(buffer.get(), gst_memory_new_wrapped(GST_MEMORY_FLAG_READONLY, picture.data[plane], size,
                                                                   0, size, av_buffer_ref(memory), release));
   }
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, format.finfo->format, format.width,
-                                 format.height, format.finfo->n_planes, offsets.data(), picture.linesize);
+                                 format.height, format.finfo->n_planes, offsets.data(), read_only.linesize);
   return buffer;
 }
 
