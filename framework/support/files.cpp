@@ -30,6 +30,8 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
   std::error_code error;
   const auto size = fs::file_size(path, error);
   if (error) throw ConfigError(Fault::cannot_open_file, "cannot read {}: {}", path.string(), error.message());
+  // With 32 bits, a string holds less than some limits allow.
+  limit = std::min<std::uintmax_t>(limit, std::string().max_size());
   if (size > limit) throw ConfigError("{} has {} bytes; the limit is {}", path.string(), size, limit);
   std::string bytes(size, '\0');
   std::ifstream file(path, std::ios::binary);
