@@ -3,7 +3,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=1.3',
+  meson_version: '>=1.0',
   default_options: [
     'cpp_std=c++20',
     'warning_level=2',
@@ -21,6 +21,10 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'cpp',
 )
+if host_machine.cpu_family() in ['arm', 'aarch64']
+  # GCC notes in every file that versions long gone passed arguments differently.
+  add_project_arguments('-Wno-psabi', language: 'cpp')
+endif
 root_include = include_directories('.')
 
 fmt = dependency('fmt', include_type: 'system')
@@ -28,12 +32,18 @@ highway = dependency('libhwy', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 yaml = dependency('yaml-cpp', include_type: 'system')
 
+has_gstreamer = dependency('gstreamer-1.0', required: get_option('gstreamer')).found()
+# fs.relative_to needs Meson 1.3.
+path_between = [find_program('realpath'), '--canonicalize-missing', '--no-symlinks', '--relative-to']
+
 subdir('framework')
 subdir('postprocess')
-subdir('plugins')
-subdir('pipelines')
-subdir('client')
-subdir('cli')
+if has_gstreamer
+  subdir('plugins')
+  subdir('pipelines')
+  subdir('client')
+  subdir('cli')
+endif
 subdir('tests')
 
 # The headers for programs and for decoders of their own.

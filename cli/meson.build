@@ -1,7 +1,9 @@
-libdir_from_bindir = import('fs').relative_to(
-  get_option('prefix') / get_option('libdir'),
+libdir_from_bindir = run_command(
+  path_between,
   get_option('prefix') / get_option('bindir'),
-)
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
 
 fovea_command = executable(
   'fovea',

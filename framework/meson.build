@@ -1,17 +1,9 @@
-# Only the picture codecs are linked: all of OpenCV would take a tenth of a second to load.
-opencv_all = dependency('opencv5', 'opencv4', include_type: 'system')
-opencv = declare_dependency(
-  dependencies: [
-    opencv_all.partial_dependency(compile_args: true, includes: true),
-    cpp.find_library('opencv_core'),
-    cpp.find_library('opencv_imgcodecs'),
-  ],
-)
-
-data_from_library = import('fs').relative_to(
-  get_option('prefix') / get_option('datadir') / 'fovea',
+data_from_library = run_command(
+  path_between,
   get_option('prefix') / get_option('libdir'),
-)
+  get_option('prefix') / get_option('datadir') / 'fovea',
+  check: true,
+).stdout().strip()
 
 libfovea = library(
   'fovea',
@@ -75,6 +67,7 @@ libfovea = library(
   'model/shares.cpp',
   'model/store.cpp',
   'model/view_plan.cpp',
+  'post/courier.cpp',
   'result/json.cpp',
   'result/line_file.cpp',
   'result/mask.cpp',
@@ -129,56 +122,70 @@ fovea = declare_dependency(
   dependencies: [dependency('threads'), fmt],
 )
 
-codecs = shared_module(
-  'fovea-codecs',
-  'image/codecs.cpp',
-  dependencies: [fovea, opencv],
-  install: true,
-  install_rpath: '$ORIGIN',
-)
+# A board that is given raw frames and draws no text can do without these two.
+opencv = dependency('opencv5', 'opencv4', include_type: 'system', required: has_gstreamer)
+if opencv.found()
+  codecs = shared_module(
+    'fovea-codecs',
+    'image/codecs.cpp',
+    # Only the picture codecs are linked: all of OpenCV would take a tenth of a second to load.
+    dependencies: [
+      fovea,
+      opencv.partial_dependency(compile_args: true, includes: true),
+      cpp.find_library('opencv_core'),
+      cpp.find_library('opencv_imgcodecs'),
+    ],
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+endif
 
-lettering = shared_module(
-  'fovea-lettering',
-  'draw/lettering.cpp',
-  dependencies: [dependency('pangocairo', include_type: 'system'), fovea],
-  install: true,
-  install_rpath: '$ORIGIN',
-)
+pango = dependency('pangocairo', include_type: 'system', required: has_gstreamer)
+if pango.found()
+  lettering = shared_module(
+    'fovea-lettering',
+    'draw/lettering.cpp',
+    dependencies: [pango, fovea],
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+endif
 
 # What needs media and network libraries stands apart, so that a program on a board can do without them.
-subdir('wire')
-libav = []
-foreach name : ['libavcodec', 'libavformat', 'libavutil']
-  libav += dependency(name, include_type: 'system')
-endforeach
-liboutputs = library(
-  'fovea-outputs',
-  'post/courier.cpp',
-  'post/mqtt.cpp',
-  'post/webhook.cpp',
-  'video/encoder.cpp',
-  'video/packet_decoder.cpp',
-  'video/recorder.cpp',
-  'video/video_writer.cpp',
-  'wire/inbox.cpp',
-  'wire/message.cpp',
-  'wire/publisher.cpp',
-  'wire/socket.cpp',
-  'wire/subscriber.cpp',
-  wire_schema,
-  dependencies: [
-    dependency('cppzmq', include_type: 'system'),
-    dependency('libcurl', include_type: 'system'),
-    dependency('libmosquitto', include_type: 'system'),
-    dependency('libzmq', include_type: 'system'),
-    fovea,
-    libav,
-    protobuf,
-  ],
-  install: true,
-  install_rpath: '$ORIGIN',
-)
-outputs = declare_dependency(link_with: liboutputs, dependencies: fovea)
+if has_gstreamer
+  subdir('wire')
+  libav = []
+  foreach name : ['libavcodec', 'libavformat', 'libavutil']
+    libav += dependency(name, include_type: 'system')
+  endforeach
+  liboutputs = library(
+    'fovea-outputs',
+    'post/mqtt.cpp',
+    'post/webhook.cpp',
+    'video/encoder.cpp',
+    'video/packet_decoder.cpp',
+    'video/recorder.cpp',
+    'video/video_writer.cpp',
+    'wire/inbox.cpp',
+    'wire/message.cpp',
+    'wire/publisher.cpp',
+    'wire/socket.cpp',
+    'wire/subscriber.cpp',
+    wire_schema,
+    dependencies: [
+      dependency('cppzmq', include_type: 'system'),
+      dependency('libcurl', include_type: 'system'),
+      dependency('libmosquitto', include_type: 'system'),
+      dependency('libzmq', include_type: 'system'),
+      fovea,
+      libav,
+      protobuf,
+    ],
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+  outputs = declare_dependency(link_with: liboutputs, dependencies: fovea)
+endif
 
 backends = []
 subdir('backends/openvino')

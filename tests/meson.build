@@ -1,6 +1,41 @@
 gtest = dependency('gmock', include_type: 'system', required: get_option('tests'))
+if not gtest.found()
+  subdir_done()
+endif
+
+# These need only the two libraries, so they also run on boards.
+library_tests = files(
+  'framework/convert_test.cpp',
+  'framework/input_shape_test.cpp',
+  'framework/mask_test.cpp',
+  'framework/pyramid_test.cpp',
+  'framework/recipe_test.cpp',
+  'framework/result_test.cpp',
+  'framework/sample_test.cpp',
+  'framework/scheduler_test.cpp',
+  'framework/shares_test.cpp',
+  'framework/table_test.cpp',
+  'framework/threads_test.cpp',
+  'framework/tracking_test.cpp',
+  'framework/unattended_test.cpp',
+  'postprocess/families_test.cpp',
+  'postprocess/layouts_test.cpp',
+)
+
+if not (has_gstreamer and has_openvino and analytics.found())
+  native_tests = executable(
+    'native-tests',
+    library_tests,
+    override_options: ['optimization=0'],
+    dependencies: [dependency('gmock_main', include_type: 'system'), highway, postprocess, yaml],
+  )
+  # Away from Greenwich, local time cannot pass for UTC.
+  test('library', native_tests, env: {'FOVEA_DATA_DIR': meson.project_source_root(), 'TZ': 'CST-8'}, timeout: 1800)
+  subdir_done()
+endif
+
 check = dependency('gstreamer-check-1.0', include_type: 'system', required: get_option('tests'))
-if not (gtest.found() and check.found() and analytics.found() and backends.length() > 0)
+if not check.found()
   subdir_done()
 endif
 
@@ -11,20 +46,8 @@ models = custom_target(
 
 native_tests = executable(
   'native-tests',
-  'framework/convert_test.cpp',
-  'framework/input_shape_test.cpp',
-  'framework/mask_test.cpp',
-  'framework/pyramid_test.cpp',
-  'framework/recipe_test.cpp',
-  'framework/result_test.cpp',
+  library_tests,
   'framework/run_test.cpp',
-  'framework/sample_test.cpp',
-  'framework/scheduler_test.cpp',
-  'framework/shares_test.cpp',
-  'framework/table_test.cpp',
-  'framework/threads_test.cpp',
-  'framework/tracking_test.cpp',
-  'framework/unattended_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',
   'plugins/outputs_test.cpp',
@@ -32,8 +55,6 @@ native_tests = executable(
   'plugins/pyramid_test.cpp',
   'plugins/src_test.cpp',
   'postprocess/decoder_test.cpp',
-  'postprocess/families_test.cpp',
-  'postprocess/layouts_test.cpp',
   'postprocess/views_test.cpp',
   'support/elements.cpp',
   'support/main.cpp',

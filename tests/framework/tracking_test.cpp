@@ -1,43 +1,14 @@
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <random>
 
 #include "framework/tracking/answers.hpp"
-#include "framework/tracking/tracks.hpp"
-#include "framework/wire/publisher.hpp"
-#include "framework/wire/subscriber.hpp"
-#include "framework/zones/zones.hpp"
-#include "plugins/elements.hpp"
+#include "tests/support/tracked_scene.hpp"
 
 namespace fovea {
 namespace {
 
-const FrameGeometry geometry{{1000, 1000}};
-
-Object at(float x, float y, float score = 0.9F, const std::string& label = "person") {
-  return {.box = {x - 40, y - 80, x + 40, y}, .score = score, .label = label};
-}
-
-// A tracker, and a line along y = 500.
-struct Scene {
-  Tracks tracks{Settings(track_keys())};
-  Zones zones{Settings(zone_keys(), {{"lines", "door=0 0.5 1 0.5"}, {"zones", "yard=0 0.5 1 0.5 1 1 0 1"}})};
-
-  FrameResult step(int frame, std::vector<Object> objects, std::vector<Object> weak = {}) {
-    FrameResult result{{.objects = std::move(objects), .weak = std::move(weak)}, "a", frame, Seconds(frame / 25.0)};
-    tracks.follow(result, geometry);
-    zones.judge(result, geometry);
-    return result;
-  }
-
-  // The crossings and the entries of one object with its foot at these heights.
-  std::pair<std::int64_t, std::int64_t> count(const std::vector<float>& heights) {
-    FrameResult last;
-    for (int frame = 0; const float y : heights) last = step(frame++, {at(500, y)});
-    return {last.counters[0].total().in + last.counters[0].total().out, last.counters[1].total().in};
-  }
-};
+using Counts = std::pair<std::int64_t, std::int64_t>;
 
 double best_sum(const std::vector<Pairing>& all, int row, unsigned used) {
   if (row == 6) return 0;
@@ -102,38 +73,15 @@ TEST(Tracking, EmbeddingsKeepApartTwoWhoMeetAndTurnBack) {
   EXPECT_EQ(result.objects.at(1).track, 2);
 }
 
-TEST(Tracking, AHundredThousandShortTracksLeaveNothingBehind) {
-  Scene scene;
-  wire::Publisher::Channel channel(
-      wire::Publisher::open(Settings(gst::zmq_sink_type().keys, {{"endpoint", "inproc://a"}})), "a");
-  wire::Subscriber subscriber("inproc://a", Settings(wire::client_keys()));
-  subscriber.subscribe(wire::topic(wire::result_kind));
-  size_t early = 0;
-  std::int64_t ended = 0;
-  for (int frame = 0; frame < 3000; ++frame) {
-    std::vector<Object> objects;
-    for (int i = 0; i < 100 && frame % 3 < 2; ++i)
-      objects.push_back(at(static_cast<float>(50 + (i % 10 * 100)), static_cast<float>(90 + (i - (i % 10)) * 10), 1));
-    FrameResult result = scene.step(60 * frame, objects);
-    result.size = geometry.stored;
-    channel.send(wire::Result{std::move(result)});
-    while (const auto message = subscriber.receive())
-      ended += std::ranges::count(std::get<wire::Result>(message->body).result.events, "track_end", &Event::kind);
-    if (frame == 299) early = mallinfo2().uordblks;
-  }
-  EXPECT_EQ(ended, 100'000);
-  EXPECT_LE(mallinfo2().uordblks, early + 200'000);
-}
-
 TEST(Counting, AWobbleOnTheLineAndThenACrossingIsOne) {
   std::vector<float> heights{470, 475, 480, 485, 490, 495};
   for (int i = 0; i < 40; ++i) heights.push_back(i % 4 < 2 ? 498 : 502);
   heights.insert(heights.end(), {505, 510, 515, 520, 525, 530});
-  EXPECT_EQ(Scene().count(heights), std::pair(1L, 1L));
+  EXPECT_EQ(Scene().count(heights), Counts(1, 1));
 }
 
 TEST(Counting, AnExcursionOfOneFrameIsNone) {
-  EXPECT_EQ(Scene().count({490, 490, 490, 490, 490, 520, 490, 490, 490, 490}), std::pair(0L, 0L));
+  EXPECT_EQ(Scene().count({490, 490, 490, 490, 490, 520, 490, 490, 490, 490}), Counts(0, 0));
 }
 
 TEST(Counting, UnconfirmedBoxesAreNone) {

@@ -1,10 +1,15 @@
 #include <gst/analytics/analytics.h>
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include "framework/support/error.hpp"
 #include "framework/video/packet_ring.hpp"
 #include "framework/wire/message.hpp"
+#include "framework/wire/publisher.hpp"
+#include "framework/wire/subscriber.hpp"
+#include "plugins/elements.hpp"
 #include "tests/support/elements.hpp"
+#include "tests/support/tracked_scene.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -87,6 +92,29 @@ TEST(PacketRing, KeepsWhatIsHeldWithinItsSizeAndTimeGoesOn) {
   EXPECT_EQ(ring.needed(held.get(), *ring.newest()).size(), 31);
   for (int number = 45; number < 75; ++number) add(number);
   EXPECT_EQ(ring.needed(held.get(), *ring.newest()).size(), 5);
+}
+
+TEST(Tracking, AHundredThousandShortTracksLeaveNothingBehind) {
+  Scene scene;
+  wire::Publisher::Channel channel(wire::Publisher::open(Settings(zmq_sink_type().keys, {{"endpoint", "inproc://a"}})),
+                                   "a");
+  wire::Subscriber subscriber("inproc://a", Settings(wire::client_keys()));
+  subscriber.subscribe(wire::topic(wire::result_kind));
+  size_t early = 0;
+  std::int64_t ended = 0;
+  for (int frame = 0; frame < 3000; ++frame) {
+    std::vector<Object> objects;
+    for (int i = 0; i < 100 && frame % 3 < 2; ++i)
+      objects.push_back(at(static_cast<float>(50 + (i % 10 * 100)), static_cast<float>(90 + (i - (i % 10)) * 10), 1));
+    FrameResult result = scene.step(60 * frame, objects);
+    result.size = scene.geometry.stored;
+    channel.send(wire::Result{std::move(result)});
+    while (const auto message = subscriber.receive())
+      ended += std::ranges::count(std::get<wire::Result>(message->body).result.events, "track_end", &Event::kind);
+    if (frame == 299) early = mallinfo2().uordblks;
+  }
+  EXPECT_EQ(ended, 100'000);
+  EXPECT_LE(mallinfo2().uordblks, early + 200'000);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-openvino = dependency('openvino', include_type: 'system', required: false)
-if not openvino.found() and get_option('openvino').allowed()
+openvino = dependency('openvino', include_type: 'system', required: get_option('openvino').enabled() and meson.is_cross_build())
+if not openvino.found() and get_option('openvino').allowed() and not meson.is_cross_build()
   # Without a development package, the wheel of the same version has the headers. The library must still be the
   # environment's, because FFmpeg loads that one and only one copy may be in a process.
   located = run_command(find_program('python3'), files('locate.py'), check: false)
@@ -11,7 +11,8 @@ if not openvino.found() and get_option('openvino').allowed()
   endif
 endif
 
-if openvino.found() and get_option('openvino').allowed()
+has_openvino = openvino.found() and get_option('openvino').allowed()
+if has_openvino
   backends += shared_module(
     'fovea-openvino',
     'backend.cpp',
