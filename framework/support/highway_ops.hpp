@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 
+#ifndef HWY_DYNAMIC_POINTER
+#define HWY_DYNAMIC_POINTER(function) &HWY_DYNAMIC_DISPATCH(function)
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace fovea::HWY_NAMESPACE::hn {
 

@@ -14,6 +14,10 @@ const float* floats(const std::byte* address) {
   return reinterpret_cast<const float*>(address);
 }
 
+std::ptrdiff_t in_floats(std::int64_t bytes) {
+  return static_cast<std::ptrdiff_t>(bytes / 4);
+}
+
 [[noreturn]] void refuse(const Tensor& tensor) {
   throw ConfigError("the output {} does not have a shape that the decoder reads", shapes_text({tensor}));
 }
@@ -108,7 +112,7 @@ std::pair<int, float> Table::best(int cell) const {
 void Table::best_fields(int row, std::uint8_t* fields) const {
   if (fields_together() || cells_together()) {
     fovea::best_fields({floats(data_ + (row * row_stride_)), static_cast<size_t>(columns_),
-                        static_cast<size_t>(fields_), column_stride_ / 4, field_stride_ / 4},
+                        static_cast<size_t>(fields_), in_floats(column_stride_), in_floats(field_stride_)},
                        fields);
     return;
   }
@@ -127,7 +131,7 @@ void Table::mark_above(int row, float bar, std::uint8_t* marks) const {
 void Table::weighted_sums(int first, int count, const float* weights, float* sums) const {
   if (fields_together() || cells_together()) {
     fovea::weighted_sums({floats(cell_address(first)), static_cast<size_t>(count), static_cast<size_t>(fields_),
-                          column_stride_ / 4, field_stride_ / 4},
+                          in_floats(column_stride_), in_floats(field_stride_)},
                          weights, sums);
     return;
   }

@@ -125,7 +125,7 @@ HWY_EXPORT(mark);
 HWY_EXPORT(weigh);
 
 FirstReaching first_reaching_kernel() {
-  return &HWY_DYNAMIC_DISPATCH(reach);
+  return HWY_DYNAMIC_POINTER(reach);
 }
 
 float highest_value(const float* values, size_t count) {
