@@ -30,6 +30,7 @@ libfovea = library(
   'draw/blur.cpp',
   'draw/canvas.cpp',
   'draw/painter.cpp',
+  'image/colour_map.cpp',
   'image/container.cpp',
   'image/geometry.cpp',
   'image/image.cpp',
@@ -41,11 +42,13 @@ libfovea = library(
   'image/resize_kernels.cpp',
   'image/sample.cpp',
   'image/sample_kernels.cpp',
+  'image/sample_yuv.cpp',
   'image/scaler.cpp',
   'image/still.cpp',
   'image/view.cpp',
   'model/archive.cpp',
   'model/backend.cpp',
+  'model/devices.cpp',
   'model/diagnosis.cpp',
   'model/dump.cpp',
   'model/engine.cpp',
@@ -60,12 +63,14 @@ libfovea = library(
   'model/model_info.cpp',
   'model/pass.cpp',
   'model/placement.cpp',
+  'model/ports.cpp',
   'model/recipe.cpp',
   'model/recognise.cpp',
   'model/rewrite_check.cpp',
   'model/scheduler.cpp',
   'model/shares.cpp',
   'model/store.cpp',
+  'model/vendor_library.cpp',
   'model/view_plan.cpp',
   'post/courier.cpp',
   'result/json.cpp',
@@ -78,6 +83,8 @@ libfovea = library(
   'support/download.cpp',
   'support/files.cpp',
   'support/memory_files.cpp',
+  'support/program.cpp',
+  'support/protobuf.cpp',
   'support/secrets.cpp',
   'support/shelf.cpp',
   'support/system.cpp',
@@ -187,5 +194,4 @@ if has_gstreamer
   outputs = declare_dependency(link_with: liboutputs, dependencies: fovea)
 endif
 
-backends = []
-subdir('backends/openvino')
+subdir('backends')

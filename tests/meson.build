@@ -3,8 +3,18 @@ if not gtest.found()
   subdir_done()
 endif
 
-# These need only the two libraries, so they also run on boards.
+stand_ins = [
+  shared_module('dnn-stand-in', 'backends/stand_ins/scripted_bpu.cpp', link_whole: dnn_stand_in, dependencies: [fovea, json], build_by_default: false),
+  shared_module('nnie-stand-in', 'backends/stand_ins/nnie.cpp', dependencies: [fovea, json], build_by_default: false),
+  shared_module('soc-stand-in', 'backends/stand_ins/sophgo_soc.cpp', dependencies: fovea, build_by_default: false),
+]
+stand_ins_argument = '-DFOVEA_TEST_STAND_INS="@0@"'.format(meson.current_build_dir())
+
+# These need only the two libraries and the stand-ins, so they also run on boards.
 library_tests = files(
+  'backends/contract_test.cpp',
+  'backends/horizon_test.cpp',
+  'backends/nnie_test.cpp',
   'framework/convert_test.cpp',
   'framework/input_shape_test.cpp',
   'framework/mask_test.cpp',
@@ -26,11 +36,23 @@ if not (has_gstreamer and has_openvino and analytics.found())
   native_tests = executable(
     'native-tests',
     library_tests,
+    cpp_args: stand_ins_argument,
+    link_with: bpu_regions,
     override_options: ['optimization=0'],
     dependencies: [dependency('gmock_main', include_type: 'system'), highway, postprocess, yaml],
   )
-  # Away from Greenwich, local time cannot pass for UTC.
-  test('library', native_tests, env: {'FOVEA_DATA_DIR': meson.project_source_root(), 'TZ': 'CST-8'}, timeout: 1800)
+  test(
+    'library',
+    native_tests,
+    depends: [backends, stand_ins],
+    env: {
+      'FOVEA_BACKEND_PATH': meson.project_build_root() / 'framework/backends',
+      'FOVEA_DATA_DIR': meson.project_source_root(),
+      # Away from Greenwich, local time cannot pass for UTC.
+      'TZ': 'CST-8',
+    },
+    timeout: 1800,
+  )
   subdir_done()
 endif
 
@@ -40,7 +62,7 @@ if not check.found()
 endif
 
 models = custom_target(
-  output: ['marker.onnx', 'small_marker.onnx', 'batch_marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx', 'sum.onnx'],
+  output: ['marker.onnx', 'small_marker.onnx', 'batch_marker.onnx', 'yolox.onnx', 'detr.onnx', 'red_map.onnx', 'left_half.onnx', 'sum.onnx', 'pool.onnx'],
   command: [find_program('python3'), files('support/graphs.py'), '@OUTDIR@'],
 )
 
@@ -58,13 +80,14 @@ native_tests = executable(
   'postprocess/views_test.cpp',
   'support/elements.cpp',
   'support/main.cpp',
-  cpp_args: '-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()),
+  cpp_args: ['-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()), stand_ins_argument],
+  link_with: bpu_regions,
   override_options: ['optimization=0'],
   dependencies: [analytics, check, gtest, highway, plugin, yaml],
   build_by_default: false,
 )
 
-alias_target('test-programs', native_tests, models, backends, codecs, lettering)
+alias_target('test-programs', native_tests, stand_ins, models, backends, codecs, lettering)
 
 executable('bench-live', 'bench/live.cpp', dependencies: fovea, build_by_default: false)
 executable('bench-device', 'bench/device.cpp', dependencies: postprocess, build_by_default: false)

@@ -23,11 +23,11 @@ def names():
         if not line.startswith(" "):
             suite = line
         else:
-            yield suite + line.strip()
+            yield suite + line.split()[0]
 
 
 @pytest.fixture(scope="module")
-def runs(request):
+def runs(request, simulators):
     chosen = [item.callspec.params["name"] for item in request.session.items if item.originalname == "test_native"]
     pool = ThreadPoolExecutor(2)
     yield {name: pool.submit(run, f"--gtest_filter={name}") for name in chosen}

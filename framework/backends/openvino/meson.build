@@ -13,8 +13,7 @@ endif
 
 has_openvino = openvino.found() and get_option('openvino').allowed()
 if has_openvino
-  backends += shared_module(
-    'fovea-openvino',
+  sources = files(
     'backend.cpp',
     'empty_constants.cpp',
     'fast_silu.cpp',
@@ -27,9 +26,6 @@ if has_openvino
     'resize_baked_maps.cpp',
     'runners.cpp',
     'silu_kernel.cpp',
-    dependencies: [fovea, highway, openvino, yaml],
-    install: true,
-    install_dir: get_option('libdir') / 'fovea',
-    install_rpath: '$ORIGIN/..',
   )
+  modules += {'openvino': {'sources': sources, 'dependencies': [highway, openvino, yaml]}}
 endif
