@@ -4,7 +4,7 @@ if not openvino.found() and get_option('openvino').allowed() and not meson.is_cr
   # environment's, because FFmpeg loads that one and only one copy may be in a process.
   located = run_command(find_program('python3'), files('locate.py'), check: false)
   if located.returncode() == 0
-    paths = located.stdout().splitlines()
+    paths = located.stdout().split('\n')
     openvino = declare_dependency(compile_args: ['-isystem', paths[0]], link_args: [paths[1]])
   elif get_option('openvino').enabled()
     error(located.stderr())
