@@ -12,7 +12,6 @@ from support.cameras import Processes, footage, small_marker
 from support.installed import Installed
 from support.scenes import scene
 
-
 collect_ignore = [] if os.environ.get("FOVEA_VENDOR_HEADERS") else ["backends/test_vendor_headers.py"]
 
 

@@ -54,7 +54,8 @@ SOPHGO = (
     Net bm_net_info_t+ stage_count=stage_num stages=stages input_bytes=max_input_bytes output_bytes=max_output_bytes
     Net bm_net_info_t+ input_zeros=input_zero_point output_zeros=output_zero_point
     Board bm_misc_info- is_soc=pcie_soc_mode""",
-    "Type::f32=BM_FLOAT32 Type::f16=BM_FLOAT16 Type::i8=BM_INT8 Type::u8=BM_UINT8 Type::i16=BM_INT16 Type::i32=BM_INT32",
+    """Type::f32=BM_FLOAT32 Type::f16=BM_FLOAT16 Type::i8=BM_INT8 Type::u8=BM_UINT8
+    Type::i16=BM_INT16 Type::i32=BM_INT32""",
 )
 NNIE = (
     "nnie/mpi.hpp",

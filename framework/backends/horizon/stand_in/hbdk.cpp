@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <span>
 #include <sstream>
 #include <utility>
 
@@ -31,6 +32,10 @@ constexpr int notes_entry = 1;
 constexpr int graph_node = 1;
 constexpr int graph_name = 2;
 constexpr int graph_constant = 3;
+constexpr int graph_output = 5;
+constexpr int port_name = 1;
+constexpr int port_type = 2;
+constexpr int type_side = 2;
 constexpr int node_input = 1;
 constexpr int node_output = 2;
 constexpr int node_operator = 4;
@@ -100,6 +105,8 @@ Port read_output(const Json& feature) {
   const std::string type = feature.at("element type name");
   if (!types.contains(type)) throw Error("its tensor {} is of the type {}", name, type);
   Port port{padded_tensor(name, types.at(type), valid, feature.at("aligned dim").get<Shape>(), nullptr)};
+  const auto rank = feature.value("real dim num", 4);
+  while (port.tensor.rank() > rank && port.tensor.shape[0] == 1) port.tensor = port.tensor.part(0, 0);
   auto scales = feature.value("scale values", std::vector<float>());
   if (scales.empty()) scales = Quantisation::by_shift(feature.value("shift values", std::vector<int>())).scale;
   if (std::ranges::count(scales, 1) != std::ssize(scales)) set_scales(port.tensor, scales, is_turned(name));
@@ -178,6 +185,25 @@ std::vector<float> noted_scales(std::string_view notes, const std::string& outpu
   return {};
 }
 
+// An .hbm has its own order and names for the outputs. A name starts like the graph's, or like the constant that holds
+// its scales.
+size_t find_feature(const std::vector<Port>& features, std::string_view graph, const Tensor& output) {
+  std::vector starts{output.name + "_quantized"};
+  for (const auto& each : fields(graph, graph_constant)) {
+    const auto name = text(each.bytes, constant_name);
+    if (name.ends_with("_x_scale") && floats(each.bytes, constant_floats) == output.quantisation.scale)
+      starts.push_back(name.substr(0, name.size() - std::string_view("x_scale").size()));
+  }
+  for (const bool by_name : {false, true}) {
+    const auto fits = [&](const Port& feature) {
+      const auto begins = [&](const std::string& start) { return feature.tensor.name.starts_with(start); };
+      return feature.tensor.shape == output.shape && (!by_name || std::ranges::any_of(starts, begins));
+    };
+    if (std::ranges::count_if(features, fits) == 1) return std::ranges::find_if(features, fits) - features.begin();
+  }
+  throw Error("cannot tell which of the BPU's outputs is {} {}", output.name, shape_text(output.shape));
+}
+
 // Each of the graph's outputs is a view of one of the BPU's, so the CPU has nothing to do.
 Model read_graph(std::string_view graph, std::string_view notes) {
   const auto nodes = fields(graph, graph_node);
@@ -198,16 +224,17 @@ Model read_graph(std::string_view graph, std::string_view notes) {
   Model model = read_hbm_model(hbm, hbm->models.at(0));
   model.name = text(graph, graph_name);
   model.inputs[0].tensor.name = text(nodes[0].bytes, node_input);
-  for (size_t i = 0; const Field& output : fields(nodes[0].bytes, node_output)) {
-    Tensor& tensor = model.outputs.at(i++).tensor;
-    const bool turned = is_turned(std::exchange(tensor.name, output.bytes));
-    auto scales = noted_scales(notes, tensor.name);
-    for (const Field& node : nodes) {
-      const auto inputs = fields(node.bytes, node_input);
-      if (inputs.size() < 2 || inputs[0].bytes != output.bytes) continue;
-      scales = floats(constant(graph, inputs[1].bytes), constant_floats);
-      tensor.name = text(node.bytes, node_output);
+  const auto features = model.outputs;
+  for (const Field& port : fields(graph, graph_output)) {
+    Tensor output{.name = text(port.bytes, port_name),
+                  .shape = integers(first(port.bytes, port_type).bytes, type_side)};
+    auto& scales = output.quantisation.scale = noted_scales(notes, output.name);
+    for (const Field& node : std::span(nodes).subspan(1)) {
+      if (text(node.bytes, node_output) == output.name)
+        scales = floats(constant(graph, fields(node.bytes, node_input).at(1).bytes), constant_floats);
     }
+    Tensor& tensor = model.outputs[find_feature(features, graph, output)].tensor;
+    const bool turned = is_turned(std::exchange(tensor.name, output.name));
     if (!scales.empty()) set_scales(tensor, scales, turned);
   }
   return model;
