@@ -30,6 +30,28 @@ Tensor as_column(Tensor tensor) {
   return tensor.with_rank(2).transposed({1, 0});
 }
 
+// Calls `action` with a null pointer to the C++ type, if it is one of the integers that NPUs give.
+template <typename Action>
+bool with_integer(ElementType type, const Action& action) {
+  const auto call = [&]<typename T>(ElementType own, const T* none) { return type == own && (action(none), true); };
+  return call(ElementType::i32, static_cast<std::int32_t*>(nullptr)) ||
+         call(ElementType::i8, static_cast<std::int8_t*>(nullptr)) ||
+         call(ElementType::u8, static_cast<std::uint8_t*>(nullptr)) ||
+         call(ElementType::i16, static_cast<std::int16_t*>(nullptr));
+}
+
+// The compiler turns the blocks into vectors.
+template <typename T>
+bool any_reaches(const T* values, const std::int32_t* bars, int count) {
+  constexpr int block = 16;
+  int reached = 0;
+  for (; count >= block; count -= block, values += block, bars += block) {
+    for (int i = 0; i < block; ++i) reached |= static_cast<int>(values[i] >= bars[i]);
+  }
+  for (int i = 0; i < count; ++i) reached |= static_cast<int>(values[i] >= bars[i]);
+  return reached != 0;
+}
+
 }  // namespace
 
 Table::Table(const Tensor& tensor, int field_axis)
@@ -96,6 +118,59 @@ float Table::convert(const std::byte* address, int cell, int field) const {
   return quantisation_->real(stored, scaled_by_row_ ? cell / columns_ : (first_cell_ + cell) % scaled_cells_);
 }
 
+bool Table::scaled_by_field_alone() const {
+  return quantisation_ && (scaled_by_field_ || (quantisation_->scale.size() == 1 && quantisation_->zero.size() <= 1));
+}
+
+std::vector<float> Table::values(int cell) const {
+  std::vector<float> values(fields_);
+  const auto read = [&]<typename T>(const T* /*type*/) {
+    const std::byte* address = cell_address(cell);
+    for (int field = 0; field < fields_; ++field, address += field_stride_)
+      values[field] =
+          quantisation_->real(static_cast<float>(*reinterpret_cast<const T*>(address)), first_field_ + field);
+  };
+  if (scaled_by_field_alone() && with_integer(type_, read)) return values;
+  for (int field = 0; field < fields_; ++field) values[field] = at(cell, field);
+  return values;
+}
+
+// Compares the stored integers with a bar for each field, which lies a little low.
+std::optional<std::vector<int>> Table::cells_near(float threshold) const {
+  if (!scaled_by_field_alone() || std::isnan(threshold) || !(std::ranges::min(quantisation_->scale) > 0))
+    return std::nullopt;
+  std::vector<std::int32_t> bars(fields_);
+  for (int field = 0; field < fields_; ++field) {
+    const double stored = std::clamp(quantisation_->stored(threshold, first_field_ + field), -3e9F, 3e9F);
+    bars[field] =
+        static_cast<std::int32_t>(std::clamp<double>(stored - 1 - (std::abs(stored) * 1e-6), INT32_MIN, INT32_MAX));
+  }
+  std::vector<std::uint8_t> marks(cells());
+  const auto scan = [&]<typename T>(const T* /*type*/) {
+    if (field_stride_ == sizeof(T)) {
+      for (int cell = 0; cell < cells(); ++cell)
+        marks[cell] = any_reaches(reinterpret_cast<const T*>(cell_address(cell)), bars.data(), fields_);
+      return;
+    }
+    std::vector<std::int32_t> bar;
+    for (int field = 0; field < fields_; ++field) {
+      bar.assign(columns_, bars[field]);
+      for (int row = 0; row < rows_; ++row) {
+        const auto* line = reinterpret_cast<const T*>(data_ + (field * field_stride_) + (row * row_stride_));
+        if (!any_reaches(line, bar.data(), columns_)) continue;
+        for (int x = 0; x < columns_; ++x) marks[(row * columns_) + x] |= line[x] >= bars[field];
+      }
+    }
+  };
+  const bool has_lines = field_stride_ == type_size(type_) || column_stride_ == type_size(type_);
+  if (!has_lines || !with_integer(type_, scan)) return std::nullopt;
+  std::vector<int> found;
+  for (int cell = 0; cell < cells(); ++cell) {
+    if (marks[cell] != 0) found.push_back(cell);
+  }
+  return found;
+}
+
 std::pair<int, float> Table::best(int cell) const {
   if (fields_together() && fields_ > 8) {
     const float* values = floats(cell_address(cell));
@@ -103,8 +178,10 @@ std::pair<int, float> Table::best(int cell) const {
     return {static_cast<int>(std::find(values, values + fields_, highest) - values) % fields_, highest};
   }
   std::pair<int, float> best{0, -std::numeric_limits<float>::infinity()};
+  const auto scaled = plain_ || fields_ <= 8 ? std::vector<float>() : values(cell);
   for (int field = 0; field < fields_; ++field) {
-    if (const float value = at(cell, field); value > best.second) best = {field, value};
+    if (const float value = scaled.empty() ? at(cell, field) : scaled[field]; value > best.second)
+      best = {field, value};
   }
   return best;
 }
@@ -162,6 +239,8 @@ std::vector<int> Table::cells_reaching(float threshold) const {
     }
     if (fields_ > 1) std::ranges::sort(found);
     found.erase(std::ranges::unique(found).begin(), found.end());
+  } else if (const auto near = cells_near(threshold)) {
+    std::ranges::copy_if(*near, std::back_inserter(found), [&](int cell) { return best(cell).second >= threshold; });
   } else {
     for (int cell = 0; cell < cells(); ++cell) {
       if ((fields_ == 1 ? at(cell, 0) : best(cell).second) >= threshold) found.push_back(cell);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <optional>
 #include "framework/tensor/tensor.hpp"
 
 namespace fovea {
@@ -42,6 +43,8 @@ class Table {
     return value;
   }
 
+  [[nodiscard]] std::vector<float> values(int cell) const;
+
   // The first field with the highest value, and that value. NaN never wins; the value is -infinity if all are NaN.
   [[nodiscard]] std::pair<int, float> best(int cell) const;
 
@@ -63,6 +66,8 @@ class Table {
     return data_ + (cell / columns_ * row_stride_) + (cell % columns_ * column_stride_);
   }
   [[nodiscard]] float convert(const std::byte* address, int cell, int field) const;
+  [[nodiscard]] bool scaled_by_field_alone() const;
+  [[nodiscard]] std::optional<std::vector<int>> cells_near(float threshold) const;
   [[nodiscard]] bool fields_together() const { return plain_ && field_stride_ == sizeof(float) && fields_ > 1; }
   [[nodiscard]] bool cells_together() const { return plain_ && column_stride_ == sizeof(float); }
 

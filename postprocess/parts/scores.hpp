@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "framework/model/recipe.hpp"
 #include "framework/tensor/table.hpp"
 
@@ -32,14 +33,16 @@ class Scores {
 // Turns the logits of one cell into probabilities.
 class Softmax {
  public:
-  Softmax(const Table& logits, int cell) : highest_(logits.best(cell).second) {
-    for (int field = 0; field < logits.fields(); ++field) total_ += std::exp(logits.at(cell, field) - highest_);
+  Softmax(const Table& logits, int cell) {
+    const auto values = logits.values(cell);
+    for (const float value : values) highest_ = std::max(highest_, value);
+    for (const float value : values) total_ += std::exp(value - highest_);
   }
 
   [[nodiscard]] float operator()(float logit) const { return std::exp(logit - highest_) / total_; }
 
  private:
-  float highest_;
+  float highest_ = -INFINITY;
   float total_ = 0;
 };
 

@@ -22,6 +22,41 @@ TEST(Table, ReadsPaddedTensorsWithAScaleForEachChannel) {
   EXPECT_THAT(table.cells_reaching(6), ElementsAre(1, 2, 3));
 }
 
+template <typename T>
+void expect_cells_of_reals(ElementType type) {
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed): the same cases on every run
+  std::vector<T> stored(size_t{37} * 5 * 19);
+  for (T& value : stored) value = static_cast<T>(random());
+  for (const auto& order : {std::vector{0, 1, 2, 3}, {0, 3, 1, 2}}) {
+    Tensor tensor = dense_tensor("", type, {1, 37, 5, 19}, stored.data()).transposed(order);
+    tensor.quantisation.axis = 1;
+    for (int field = 0; field < tensor.shape[1]; ++field) {
+      tensor.quantisation.scale.push_back(0.013F + (0.0001F * static_cast<float>(field)));
+      tensor.quantisation.zero.push_back(field % 5);
+    }
+    const Table table = Table(tensor, 1).after(1);
+    const auto highest = [&](int cell) {
+      float value = -INFINITY;
+      for (int field = 0; field < table.fields(); ++field) value = std::max(value, table.at(cell, field));
+      return value;
+    };
+    for (const float threshold : {highest(3), highest(40), highest(77), -INFINITY, INFINITY}) {
+      std::vector<int> expected;
+      for (int cell = 0; cell < table.cells(); ++cell) {
+        if (highest(cell) >= threshold) expected.push_back(cell);
+      }
+      EXPECT_EQ(table.cells_reaching(threshold), expected);
+    }
+  }
+}
+
+TEST(Table, FindsTheCellsOfScaledIntegersExactly) {
+  expect_cells_of_reals<std::int8_t>(ElementType::i8);
+  expect_cells_of_reals<std::uint8_t>(ElementType::u8);
+  expect_cells_of_reals<std::int16_t>(ElementType::i16);
+  expect_cells_of_reals<std::int32_t>(ElementType::i32);
+}
+
 TEST(Table, ReadsHalfFloats) {
   std::vector<std::uint16_t> stored{0x3c00, 0xc100};
   const auto tensor = dense_tensor("", ElementType::f16, {1, 1, 2}, stored.data());
