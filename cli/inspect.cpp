@@ -11,8 +11,8 @@
 namespace fovea::cli {
 namespace {
 
-void print_tensor(const char* role, const Tensor& tensor) {
-  fmt::print("  {:<7} {}  {}  {}\n", role, tensor.name, type_name(tensor.type), shape_text(tensor.shape));
+void print_tensor(const char* role, const Tensor& tensor, const std::string& remark = {}) {
+  fmt::print("  {:<7} {}  {}  {}{}\n", role, tensor.name, type_name(tensor.type), shape_text(tensor.shape), remark);
 }
 
 void print_recipe(const Model& model) {
@@ -20,6 +20,7 @@ void print_recipe(const Model& model) {
   for (const auto& key : entries.keys()) {
     if (!entries.has(key.name)) continue;
     auto text = entries.text(key.name);
+    if (key.name == "input.order" && !model.graph().colours.empty()) text = model.graph().colours;
     if (key.name == "labels") {
       const std::span labels(model.recipe().labels);
       text = fmt::format("{}: {}{}", labels.size(), fmt::join(labels.first(std::min<size_t>(labels.size(), 3)), ", "),
@@ -48,7 +49,7 @@ int inspect(const std::vector<std::string>& operands, Settings& options) {
                  ? file.path().string()
                  : fmt::format("{} in {}", file.path().filename().string(), located.archive.string()),
              file.digest(), graph.free_size ? " (the input takes any size; shown for this one)" : "");
-  print_tensor("input", graph.tensor(graph.input));
+  print_tensor("input", graph.tensor(graph.input), graph.colours.empty() ? "" : "  as " + graph.colours);
   for (const auto& port : graph.other_inputs) print_tensor("input", graph.tensor(port));
   for (const auto& port : graph.outputs) print_tensor("output", graph.tensor(port));
   std::fflush(stdout);

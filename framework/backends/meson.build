@@ -4,7 +4,7 @@ modules = {
   'dnn-sim': {'sources': files('horizon/stand_in/hbdk.cpp'), 'dependencies': [json]},
   'nnie': {'sources': files('nnie/backend.cpp', 'nnie/wiring.cpp')},
   'sophgo': {
-    'sources': files('sophgo/backend.cpp', 'sophgo/quiet.cpp', 'sophgo/runtime.cpp', 'sophgo/stages.cpp'),
+    'sources': files('sophgo/backend.cpp', 'sophgo/bmodel.cpp', 'sophgo/quiet.cpp', 'sophgo/runtime.cpp', 'sophgo/stages.cpp'),
     'dependencies': [dependency('dl')],
   },
 }

@@ -39,6 +39,8 @@ std::shared_ptr<Request> Engine::borrow() {
   return {request.release(), [this](Request* used) {
             std::unique_ptr<Request> owned(used);
             --lent_;
+            if (std::uncaught_exceptions() > 0) return;  // after a failed run, the device may still be using it
+
             const std::scoped_lock lock(mutex_);
             if (idle_.size() < 2 * pool_size_) idle_.push_back(std::move(owned));
           }};

@@ -105,7 +105,9 @@ void Model::plan_batch(const Settings& settings) {
   plan_.batch = wanted > 0 ? wanted : (graph_.batch > 0 ? graph_.batch : graph_.usual_batch);
   if (plan_.batch == 1) return;
   try {
-    for (const auto& output : file_.describe(plan_).tensors) {
+    Plan sized = plan_;
+    if (graph_.opaque && graph_.free_size) sized.input = recipe_.size;  // its sizes may have different batches
+    for (const auto& output : file_.describe(sized).tensors) {
       if (output.rank() > 1 && output.shape[0] == plan_.batch) continue;
       throw Error("its output {} is {}, which does not start with that number", output.name, shape_text(output.shape));
     }

@@ -131,8 +131,9 @@ ModelFile::ModelFile(fs::path path, const std::string& device, std::string netwo
       opened_ = shared_by<Opened>(key + path_.string(), backend, path_, caching == Caching::on ? key : "");
       return;
     } catch (const Error& error) {
-      // What a device says about the file helps more than that another is missing.
-      if (!refusal || (backend && was_missing)) refusal = std::current_exception();
+      // Only the CPU has a second reader. What a device says about the file helps more than that another is missing.
+      if (backend && (refusal ? was_missing : backend->device() != "CPU")) throw;
+      if (!refusal) refusal = std::current_exception();
       was_missing = !backend;
       detour_ = backend ? fmt::format("{} cannot read it", backend->library()) : fmt::format("no {} was found", each);
     }

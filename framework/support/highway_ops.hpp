@@ -7,12 +7,14 @@
 #define HWY_DYNAMIC_POINTER(function) &HWY_DYNAMIC_DISPATCH(function)
 #endif
 
+namespace fovea::HWY_NAMESPACE::hn {
+using namespace hwy::HWY_NAMESPACE;
+}
+
+#if HWY_MAJOR == 1 && HWY_MINOR == 0
 HWY_BEFORE_NAMESPACE();
 namespace fovea::HWY_NAMESPACE::hn {
 
-using namespace hwy::HWY_NAMESPACE;
-
-#if HWY_MAJOR == 1 && HWY_MINOR == 0
 template <typename D>
 HWY_INLINE Vec<D> LoadNOr(Vec<D> rest, D d, const TFromD<D>* from, size_t count) {
   if (count >= Lanes(d)) return LoadU(d, from);
@@ -66,7 +68,7 @@ HWY_INLINE Vec<D> OrderedDemote2To(D d, Wide first, Wide second) {
   return Combine(d, DemoteTo(Half<D>(), second), DemoteTo(Half<D>(), first));
 }
 #endif
-#endif
 
 }  // namespace fovea::HWY_NAMESPACE::hn
 HWY_AFTER_NAMESPACE();
+#endif

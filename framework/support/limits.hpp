@@ -30,7 +30,8 @@ inline constexpr size_t requests_per_core = 4;
 inline constexpr size_t runs_per_model = 256;
 // How long a job may take on a BPU or an NNIE. It then fails, and its memory stays apart until the device is done.
 inline constexpr std::chrono::seconds npu_timeout{10};
-// Copies of frames in a BPU's memory that are kept for the next ones, for each model file. The oldest is freed.
+// Copies of frames in a BPU's memory that are kept for the next ones, for each model file. The oldest is freed once no
+// request shows it.
 inline constexpr size_t idle_bpu_frames = 8;
 // Memory of pyramid levels that is kept for the next frames. What was used longest ago is freed.
 inline constexpr size_t idle_level_bytes = size_t{64} << 20U;

@@ -25,7 +25,7 @@ class Horizon : public testing::Test {
   Pack load(const std::string& models) { return Pack::load(scratch.write("pack.bin", '[' + models + ']')); }
 
   // What the CPU makes of a region.
-  std::vector<float> sampled(const Box& region) const {
+  [[nodiscard]] std::vector<float> sampled(const Box& region) const {
     std::vector<std::uint8_t> bytes(size_t{48} * 40);
     const Tensor tensor = dense_tensor("", ElementType::u8, {1, 48, 40}, bytes.data()).with_layout(Layout::nv12);
     sample(frame, fit_view(frame.geometry, region, {40, 32}, Fit::stretch, Align::center), {}, tensor);
@@ -146,7 +146,7 @@ TEST_F(Horizon, HasAStandInThatRefusesBreaches) {
       const int status = infer(&task, &outputs, &input, model, &control);
       fmt::print(stderr, "{}; ", status != 0 ? explain(status) : "accepted");
     };
-    try_it(&pack);
+    try_it(pack);
     try_it();
     input.properties.aligned.sides[3] = 48;
     std::vector<char> heap(size_t{48} * 48);

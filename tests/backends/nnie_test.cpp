@@ -1,4 +1,5 @@
 #include <list>
+#include <numbers>
 
 #include "framework/runtime/run.hpp"
 #include "framework/tensor/convert.hpp"
@@ -58,7 +59,7 @@ TEST_F(Nnie, DecodesYolov3FromNv21) {
 }
 
 TEST_F(Nnie, MakesProposalsBetweenTheSegmentsOfAFasterRcnn) {
-  Analyser analyser({{"file", faster_rcnn(-0.693147)}, {"labels", "car,person"}});
+  Analyser analyser({{"file", faster_rcnn(-std::numbers::ln2)}, {"labels", "car,person"}});
   EXPECT_THAT(analyser.model()->summary(), HasSubstr("faster-rcnn, 128x96 bgr"));
   // The region is 24 to 88 by 8 to 72, in pixels that are inside, and the offset moves it by a quarter of its width.
   EXPECT_THAT(analyser.analyse(marked({128, 96}, {})).objects,

@@ -164,6 +164,22 @@ def test_a_tpu_that_is_asked_for_is_not_simulated(vendor, street):
     assert "no device tpu:1; Sophgo's driver finds 1" in refusal(*words, "tpu:1", env=library)
 
 
+@pytest.mark.usefixtures("simulators")
+def test_two_files_share_the_simulated_tpu(vendor, street, tmp_path):
+    """The second needs more working memory than the first."""
+    files = {name: str(vendor / f"fastestdet_bm1684x_{kind}.bmodel") for name, kind in (("a", "int8"), ("b", "f32"))}
+    sources = {name: {"uri": str(street), "stages": [{"infer": name}]} for name in files}
+    site = {"models": files, "sources": sources, "outputs": [{"json": "-"}]}
+    (tmp_path / "site.yaml").write_text(json.dumps(site))
+    together = {frame["stream"]: frame["objects"] for frame in parse_lines(fovea("run", tmp_path / "site.yaml").stdout)}
+    assert together == {name: run(street, file)[0]["objects"] for name, file in files.items()}
+
+    site["models"] = {"a": files["a"], "b": {"file": files["b"], "device": "tpu"}}
+    (tmp_path / "site.yaml").write_text(json.dumps(site))
+    result = call("fovea", "check", tmp_path / "site.yaml")
+    assert result.returncode == 2 and "cannot be in one process" in result.stderr
+
+
 def test_weights_of_an_xml_are_not_taken_for_a_bpu_model(tmp_path):
     for name in ("a.xml", "a.bin"):
         (tmp_path / name).write_text("x")

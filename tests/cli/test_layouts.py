@@ -153,7 +153,7 @@ def test_the_cache_follows_the_weights_and_survives_damage(tmp_path, noise):
     second = objects(2)
     assert first != second == run(noise, tmp_path / "whole.onnx", *EXACT)[0]["objects"]
     entries = list((tmp_path / "cache/compiled").iterdir())
-    assert {entry.suffix for entry in entries} == {".graph", ".verdict", ".network"}
+    assert {entry.suffix for entry in entries} == {".names", ".graph", ".verdict", ".network"}
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
     assert run(noise, tmp_path / "m.onnx", *EXACT, env=env)[0]["objects"] == second

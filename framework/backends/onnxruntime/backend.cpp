@@ -76,8 +76,8 @@ class OrtFile final : public OpenFile {
         shapes[shape.name.substr(0, shape.name.size() - OnnxFile::shape_mark.size())] = {sides, sides + shape.shape[0]};
       }
       onnx.add_operations(graph, shapes);
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): the graph stays opaque, so its family may have to be named
+    } catch (const Error&) {
+      graph.opaque = true;  // so its family may have to be named
     }
     return graph;
   }

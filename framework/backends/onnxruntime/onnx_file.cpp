@@ -155,16 +155,17 @@ std::string OnnxFile::rebuilt(const std::vector<Input>& inputs, const std::strin
 std::string OnnxFile::between(const std::vector<Input>& inputs, const std::vector<std::string>& outputs) const {
   std::set needed(outputs.begin(), outputs.end());
   auto nodes = fields(graph_, graph_node);
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::none_of(texts(node->bytes, node_output),
-                             [&](const auto& name) { return needed.contains(name); })) {
-      node->whole = {};
-    } else if (has_graph(*node)) {
+  std::ranges::reverse(nodes);
+  for (auto& node : nodes) {
+    if (std::ranges::none_of(texts(node.bytes, node_output), [&](const auto& name) { return needed.contains(name); })) {
+      node.whole = {};
+    } else if (has_graph(node)) {
       break;  // it may use any value before it
     } else {
-      for (const auto& name : texts(node->bytes, node_input)) needed.insert(name);
+      for (const auto& name : texts(node.bytes, node_input)) needed.insert(name);
     }
   }
+  std::ranges::reverse(nodes);
   std::string kept;
   for (const auto& node : nodes) kept += node.whole;
   return rebuilt(inputs, kept, outputs);

@@ -1,13 +1,13 @@
 // Runs .bmodel files on Sophgo's TPUs, or on Sophgo's simulator, through bmrt and bmlib.
 #include <algorithm>
-#include <cstdlib>
+
 #include <list>
 
-#include "framework/backends/sophgo/quiet.hpp"
-#include "framework/backends/sophgo/runtime.hpp"
+#include "framework/backends/sophgo/bmodel.hpp"
 #include "framework/backends/sophgo/stages.hpp"
 #include "framework/model/ports.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/shared.hpp"
 #include "framework/support/system.hpp"
 
 namespace fovea::sophgo {
@@ -15,11 +15,18 @@ namespace {
 
 // A net of a loaded file, as a plan wants it.
 struct Net {
-  const Tpu& tpu;
-  void* runtime;
-  const bm::Net& info;
+  struct Port {
+    bm::Type type;
+    size_t bytes;
+  };
+
+  Bmodel& file;
+  std::string name;
   bool as_is;
   std::vector<Launch> launches;  // for one picture, two, and so on
+  bool dynamic = false;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
 
   // A stage may hold more pictures than were asked for.
   [[nodiscard]] std::vector<Tensor> trimmed(std::vector<Tensor> tensors, int count) const {
@@ -43,8 +50,8 @@ class TpuRequest final : public Request {
   explicit TpuRequest(const Net& net)
       : net_(net), inputs_(net.trimmed(net.launches.back().inputs, static_cast<int>(net.launches.size()))) {
     for (size_t i = 0; Tensor& input : inputs_)
-      input.data = input_memory_.emplace_back(net.tpu, net.info.input_bytes[i++]).data();
-    for (int i = 0; i < net.info.output_count; ++i) output_memory_.emplace_back(net.tpu, net.info.output_bytes[i]);
+      input.data = input_memory_.emplace_back(net.file.tpu(), net.inputs[i++].bytes).data();
+    for (const auto& port : net.outputs) output_memory_.emplace_back(net.file.tpu(), port.bytes);
     if (!net.as_is) inputs_ = picture_first(inputs_);
   }
 
@@ -57,14 +64,13 @@ class TpuRequest final : public Request {
     for (Memory& memory : input_memory_) {
       const size_t i = inputs.size();
       memory.send(launch.inputs[i].extent());
-      inputs.push_back(to_buffer(launch.inputs[i], net_.info.inputs.types[i], memory));
+      inputs.push_back(to_buffer(launch.inputs[i], net_.inputs[i].type, memory));
     }
     for (const Memory& memory : output_memory_) {
       const size_t i = outputs.size();
-      outputs.push_back(to_buffer(launch.outputs[i], net_.info.outputs.types[i], memory));
+      outputs.push_back(to_buffer(launch.outputs[i], net_.outputs[i].type, memory));
     }
-    start(inputs, outputs);
-    check(net_.tpu.runtime.wait(net_.tpu.handle.get()), "finish a job on");  // it waits for this thread's job alone
+    net_.file.run(net_.name, inputs, outputs);
     outputs_ = launch.outputs;
     for (size_t i = 0; Memory& memory : output_memory_) {
       Tensor& output = outputs_[i];
@@ -77,16 +83,6 @@ class TpuRequest final : public Request {
   }
 
  private:
-  void start(const std::vector<bm::Buffer>& inputs, std::vector<bm::Buffer>& outputs) const {
-    try {
-      if (net_.tpu.runtime.launch(net_.runtime, net_.info.name, inputs.data(), net_.info.input_count, outputs.data(),
-                                  net_.info.output_count, true, false))
-        return;
-    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): its text says nothing; the complaint does
-    }
-    throw Error("cannot run {} on the TPU: {}", net_.info.name, take_complaint());
-  }
-
   const Net& net_;
   std::list<Memory> input_memory_;
   std::list<Memory> output_memory_;
@@ -103,7 +99,7 @@ class TpuNetwork final : public Network {
   [[nodiscard]] std::vector<Tensor> outputs() const override {
     const int count = static_cast<int>(net_.launches.size());
     auto outputs = net_.trimmed(net_.launches.back().outputs, count);
-    if (!net_.info.is_dynamic) return outputs;
+    if (!net_.dynamic) return outputs;
     for (Tensor& output : outputs) {
       std::ranges::fill(output.shape, -1);
       output.strides.clear();
@@ -116,60 +112,65 @@ class TpuNetwork final : public Network {
   Net net_;
 };
 
-// Each file has a runtime of its own, since the names of nets must differ within one.
 class TpuFile final : public OpenFile {
  public:
-  TpuFile(const Runtime& library, int number, fs::path file) : file_(std::move(file)), tpu_(library, number) {
-    void* created = library.create(tpu_.handle.get());
-    if (created == nullptr) throw Error("cannot start bmrt: {}", take_complaint());
-    runtime_ = {created, library.destroy};
-    if (library.load(created, file_.c_str())) return;
-    const auto complaint = take_complaint();
-    throw ConfigError(Fault::invalid_model, "cannot load {}: {}", file_.string(),
-                      complaint.empty() ? "it is truncated, or is no .bmodel for this chip" : complaint);
-  }
+  TpuFile(std::shared_ptr<Tpu> tpu, fs::path file) : file_(std::move(tpu), std::move(file)) {}
 
-  std::vector<std::string> networks() override {
-    const char** names = nullptr;
-    tpu_.runtime.net_names(runtime_.get(), &names);
-    const std::unique_ptr<const char*, void (*)(void*)> ours(names, std::free);
-    return {names, names + tpu_.runtime.net_count(runtime_.get())};
-  }
+  std::vector<std::string> networks() override { return file_.names(); }
 
-  Graph describe(const std::string& network, Size /*size*/) override { return Stages(info(network)).describe(file_); }
+  Graph describe(const std::string& network, Size /*size*/) override {
+    Graph graph;
+    file_.describe(network, [&](const bm::Net& stated) { graph = Stages(stated).describe(file_.path()); });
+    return graph;
+  }
 
   std::unique_ptr<Network> compile(const Plan& plan) override {
-    Net net{tpu_, runtime_.get(), info(plan.network), plan.as_is};
-    const Stages stages(net.info);
-    for (int count = 1; count <= plan.batch; ++count) net.launches.push_back(stages.launch(plan, count));
+    Net net{file_, plan.network, plan.as_is};
+    file_.describe(plan.network, [&](const bm::Net& stated) {
+      const Stages stages(stated);
+      for (int count = 1; count <= plan.batch; ++count) net.launches.push_back(stages.launch(plan, count));
+      net.dynamic = stated.is_dynamic;
+      for (int i = 0; i < stated.input_count; ++i)
+        net.inputs.push_back({stated.inputs.types[i], stated.input_bytes[i]});
+      for (int i = 0; i < stated.output_count; ++i)
+        net.outputs.push_back({stated.outputs.types[i], stated.output_bytes[i]});
+    });
     return std::make_unique<TpuNetwork>(std::move(net));
   }
 
  private:
-  [[nodiscard]] const bm::Net& info(const std::string& name) const {
-    if (const bm::Net* found = tpu_.runtime.net(runtime_.get(), name.c_str())) return *found;
-    throw ConfigError("{} has no net {}", file_.string(), name);
-  }
-
-  fs::path file_;
-  Tpu tpu_;
-  std::shared_ptr<void> runtime_;
+  Bmodel file_;
 };
 
+fs::path own_simulator() {
+  return vendor_dir() / "sophgo-sim";
+}
+
+std::string without_a_tpu() {
+  return fs::exists(own_simulator()) ? "without a TPU, use the device tpu-sim"
+                                     : "without a TPU, install Sophgo's simulator with `fovea simulator bm1684x`";
+}
+
 VendorLibrary::Source source_of(const Device& device) {
-  const auto* remedy = "to try a .bmodel without a TPU, install Sophgo's simulator with `fovea simulator bm1684x`";
-  if (device.name == "tpu-sim") return {nullptr, {vendor_dir() / "sophgo-sim" / "libbmrt.so.1.0"}, remedy};
-  return {"FOVEA_LIBBMRT", {"libbmrt.so.1.0"}, fmt::format("the device tpu needs Sophgo's libsophon; {}", remedy)};
+  if (device.name == "tpu-sim") return {nullptr, {own_simulator() / "libbmrt.so.1.0"}, without_a_tpu()};
+  return {"FOVEA_LIBBMRT", {"libbmrt.so.1.0"}, "the device tpu needs Sophgo's libsophon; " + without_a_tpu()};
 }
 
 class TpuBackend final : public Backend {
  public:
   explicit TpuBackend(const Device& device) : number_(device.number.value_or(0)), runtime_(source_of(device)) {
+    // The two builds of bmlib have one name, so the loader gives whichever came first.
+    const bool borrowed =
+        simulates() && environment("FOVEA_LIBBMRT").empty() && same_file(runtime_.simulator, own_simulator());
+    if (device.name == "tpu" ? borrowed : !simulates()) {
+      throw ConfigError(Fault::no_device,
+                        "the devices tpu and tpu-sim cannot be in one process; give all models the same");
+    }
     int count = 0;
     if (runtime_.device_count(&count) != 0) count = 0;
     if (number_ >= count) {
-      throw ConfigError(Fault::no_device, "there is no device tpu:{}; Sophgo's driver finds {}, counted from 0",
-                        number_, count);
+      throw ConfigError(Fault::no_device, "there is no device tpu:{}; Sophgo's driver finds {}, counted from 0; {}",
+                        number_, count, without_a_tpu());
     }
     if (!simulates()) check(runtime_.chip(Tpu(runtime_, number_).handle.get(), &chip_), "ask");
   }
@@ -186,7 +187,7 @@ class TpuBackend final : public Backend {
 
   std::unique_ptr<OpenFile> open(const fs::path& file) override {
     if (simulates()) runtime_.prepare_simulator(file);
-    return std::make_unique<TpuFile>(runtime_, number_, file);
+    return std::make_unique<TpuFile>(shared_by<Tpu>(device(), runtime_, number_), file);
   }
 
  private:

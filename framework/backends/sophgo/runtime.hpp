@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <mutex>
 #include "framework/backends/sophgo/bmrt.hpp"
 #include "framework/model/vendor_library.hpp"
 #include "framework/support/files.hpp"
@@ -52,6 +53,8 @@ struct Tpu {
   const Runtime& runtime;
   std::shared_ptr<void> handle;
   bool shares_memory = false;  // with the CPU, as on an SoC and unlike a card on PCIe
+  std::mutex mutex;            // held while a file is loaded or a job runs; guards the next
+  int files_loaded = 0;
 };
 
 // A block of the device's memory, and the CPU's way to it: a mapping on an SoC, and otherwise a copy. It starts as

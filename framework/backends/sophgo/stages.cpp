@@ -51,7 +51,11 @@ Stages::Stages(const bm::Net& net) : name_(net.name), dynamic_(net.is_dynamic) {
     stages_.push_back({to_tensors(net.inputs, net.input_count, net.stages[i].inputs, net.input_zeros, true),
                        to_tensors(net.outputs, net.output_count, net.stages[i].outputs, net.output_zeros, false)});
   }
-  std::ranges::stable_sort(stages_, {}, [](const Launch& stage) { return stage.inputs.at(0).extent(); });
+  std::ranges::stable_sort(stages_, {}, [](const Launch& stage) {
+    const Tensor& first = stage.inputs.at(0);
+    const auto batch = first.rank() > 0 ? first.shape[0] : 1;
+    return std::pair(first.extent() / batch, batch);
+  });
 }
 
 Graph Stages::describe(const fs::path& file) const {

@@ -32,7 +32,7 @@ class Stages {
 
   std::string name_;
   bool dynamic_;
-  std::vector<Launch> stages_;  // the smallest first
+  std::vector<Launch> stages_;  // by size, and then by batch
 };
 
 }  // namespace fovea::sophgo

@@ -3,6 +3,7 @@
 // recorded `values`: pairs of an index and a number, with `fill` elsewhere. It can save what it was given.
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "framework/backends/horizon/stand_in/cached_memory.hpp"
 #include "framework/backends/nnie/mpi.hpp"
@@ -78,7 +79,8 @@ Tensor claim(Job& job, const Blob& blob, const Node& node, std::uint32_t count, 
   const bool bytes = blob.type == Type::u8 || blob.type == Type::yvu420;
   const auto [width, height, channels] = blob.sides;
   const std::int64_t row = blob.pitch / (bytes ? 1 : 4);
-  require(blob.pitch % 16 == 0 && blob.physical % 16 == 0 && row >= width, "a blob is not aligned to 16 bytes");
+  require(blob.pitch % 16 == 0 && blob.physical % 16 == 0 && std::cmp_greater_equal(row, width),
+          "a blob is not aligned to 16 bytes");
   const Shape planes = blob.type == Type::yvu420 ? Shape{1, height / 2 * 3LL} : Shape{channels, height};
   Tensor tensor = padded_tensor("", bytes ? ElementType::u8 : ElementType::i32, {count, planes[0], planes[1], width},
                                 {count, planes[0], planes[1], row}, nullptr);
