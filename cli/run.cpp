@@ -51,11 +51,13 @@ Deployment to_deployment(const std::vector<std::string>& operands, Settings& opt
   }
   if (operands.size() > 1) throw ConfigError("{} is a deployment, which takes no other sources", operands[0]);
   for (const auto& [name, entry] : options.entries()) {
-    if (Settings(own_keys()).find_key(name) == nullptr) {
+    if (Settings(own_keys()).find_key(name) == nullptr && name != "effort") {
       throw ConfigError("{} does not apply to a deployment; set `{}` in {}", entry.origin, name, operands[0]);
     }
   }
-  return read_deployment(operands[0]);
+  auto deployment = read_deployment(operands[0]);
+  if (options.has("effort")) deployment.effort = options.entries().at("effort");
+  return deployment;
 }
 
 Deployment with_flags(Deployment deployment, const Settings& options) {
@@ -138,11 +140,12 @@ int run(const std::vector<std::string>& operands, Settings& options) {
 Command run_command() {
   Keys source_keys = source_section_keys();
   std::erase_if(source_keys, [](const Key& key) {
-    return key.name == "uri" || key.name == "files" || key.name == "pipeline" ||
+    return key.name == "uri" || key.name == "files" || key.name == "pipeline" || key.name == "effort" ||
            Settings(wire::server_keys()).find_key(key.name) != nullptr;
   });
-  const Keys tracking{{"track", Kind::flag, "false", "Give objects ids that last; --lines and --zones do so too"},
-                      track_keys()[0]};
+  const Keys tracking{
+      {"track", Kind::flag, "false", "Give objects ids that last; --lines, --zones and --effort do so too"},
+      track_keys()[0]};
   return {"run",    "Run a model on cameras, videos, stills or folders, or run a deployment (a .yaml file)",
           "SOURCE", 1,
           -1,       own_keys() + tracking + model_section_keys() + source_keys,

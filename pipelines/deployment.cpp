@@ -3,6 +3,8 @@
 #include <set>
 
 #include <algorithm>
+#include <ranges>
+#include "framework/effort/attention.hpp"
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 #include "framework/tracking/schedule.hpp"
@@ -18,7 +20,7 @@ namespace {
 
 // The keys of a source that become stages.
 const Keys& scene_keys() {
-  static const Keys keys = zone_keys() + Keys{gst::overlay_type().keys[0]};
+  static const Keys keys = effort_keys() + zone_keys() + Keys{gst::overlay_type().keys[0]};
   return keys;
 }
 
@@ -87,7 +89,7 @@ const Keys& view_section_keys() {
 
 const Keys& infer_stage_keys() {
   static const Keys keys = Keys{{"model", Kind::text, "", "A name under `models`"}} + view_keys() + schedule_keys() +
-                           placement_keys() + filter_keys();
+                           effort_keys() + placement_keys() + filter_keys();
   return keys;
 }
 
@@ -98,14 +100,30 @@ bool Deployment::is_unattended() const {
 Deployment::Stages Deployment::stages_of(const Source& source) const {
   Stages all = source.stages.value_or(stages);
   const Settings& keys = source.settings;
-  const bool counts = keys.has("lines") || keys.has("zones");
-  auto tracker = std::ranges::find_if(all, &Stage::tracks);
-  const auto wants_tracks = [&](const Stage& stage) {
-    const auto has = [&](const char* key) { return stage.settings.has(key) || models.at(stage.name).has(key); };
-    return stage.kind == Stage::Kind::infer && models.contains(stage.name) && has("objects") &&
-           (has("every") || has("once"));
+  const auto infers = [&](const Stage& stage) {
+    return stage.kind == Stage::Kind::infer && models.contains(stage.name);
   };
-  if (counts && tracker == all.end())
+  const auto has = [&](const Stage& stage, const char* key) {
+    return stage.settings.has(key) || models.at(stage.name).has(key);
+  };
+  auto tracker = std::ranges::find_if(all, &Stage::tracks);
+
+  // The models before the tracker that look at every frame take the source's effort. What is blurred must be seen.
+  const auto blurs = [](const Stage& stage) { return stage.settings.has("blur") || stage.properties.contains("blur"); };
+  const bool is_blurred = keys.has("blur") || std::ranges::any_of(all, blurs) || std::ranges::any_of(stages, blurs);
+  const auto given = keys.has("effort") ? keys.entries().at("effort") : effort;
+  bool skips = false;
+  for (Stage& stage : std::ranges::subrange(all.begin(), tracker) | std::views::filter(infers)) {
+    if (given && !is_blurred && !has(stage, "effort") && !has(stage, "objects") && !has(stage, "every"))
+      stage.settings.set("effort", given->text, given->origin);
+    skips = skips || (stage.settings.has("effort") ? stage.settings : models.at(stage.name)).text("effort") != "full";
+  }
+
+  const bool counts = keys.has("lines") || keys.has("zones");
+  const auto wants_tracks = [&](const Stage& stage) {
+    return infers(stage) && has(stage, "objects") && (has(stage, "every") || has(stage, "once"));
+  };
+  if ((counts || skips) && tracker == all.end())
     tracker = all.insert(std::ranges::find_if(all, wants_tracks), own_stage("track", keys, {}));
   if (keys.has("ignore")) all.insert(tracker, own_stage("zones", keys, {"ignore", "anchor"}));
   if (counts) all.push_back(own_stage("zones", keys, {"lines", "zones", "anchor", "dwell"}));
@@ -172,9 +190,12 @@ const std::map<std::string, const gst::ElementType*>& output_kinds() {
   return kinds;
 }
 
-Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& settings) {
-  const std::string model = fs::path(settings.text("file")).stem();
+Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& flags) {
+  const std::string model = fs::path(flags.text("file")).stem();
   Deployment deployment{.stages = {{model}}};
+  Settings settings(flags.keys());
+  for (const auto& [name, entry] : flags.entries())
+    name == "effort" ? static_cast<void>(deployment.effort = entry) : settings.set(name, entry.text, entry.origin);
   deployment.models.emplace(model, model_section_keys()).first->second.overlay(settings);
 
   const auto folder_of = [](const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; };

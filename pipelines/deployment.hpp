@@ -57,12 +57,13 @@ struct Deployment {
   std::vector<Output> outputs;
   std::optional<Settings> api;
   std::optional<Settings> view;
+  std::optional<Settings::Entry> effort;                         // for the sources that state none
   fs::path folder;                                               // that paths are relative to
   Mistakes mistakes;                                             // in its file; the parts that have them are left out
   std::map<std::string, std::shared_ptr<const void>> galleries;  // by model, as its check has embedded them
 
-  // With those that the source's own keys stand for: areas to ignore, a tracker for lines and zones, those, and
-  // blurring.
+  // With those that the source's own keys stand for: areas to ignore, a tracker for lines, zones or less effort,
+  // the lines and zones, and blurring.
   [[nodiscard]] Stages stages_of(const Source& source) const;
   // With the one that feeds the viewer, and with each stream's name in the names of recordings if there may be several.
   [[nodiscard]] std::vector<Output> all_outputs() const;
@@ -109,8 +110,8 @@ std::string deployment_text(const Deployment& deployment);
 // Differs whenever the source's pipeline would. It holds passwords.
 std::string pipeline_signature(const Deployment& deployment, const Deployment::Source& source);
 
-// What `fovea run SOURCE... --model MODEL` stands for. `settings` may hold keys of models and of sources.
+// What `fovea run SOURCE... --model MODEL` stands for. `flags` may hold keys of models and of sources.
 // Several stills from one folder make one source.
-Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& settings);
+Deployment simple_deployment(const std::vector<std::string>& uris, const Settings& flags);
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "framework/config/yaml.hpp"
+#include "framework/effort/attention.hpp"
 #include "framework/model/placement.hpp"
 #include "framework/support/text.hpp"
 #include "pipelines/deployment.hpp"
@@ -36,7 +37,7 @@ class Reader {
 
   void read() {
     std::map<std::string, Member> sections;
-    for (const char* name : {"version", "groups", "models", "stages", "sources", "outputs", "api", "view"})
+    for (const char* name : {"version", "effort", "groups", "models", "stages", "sources", "outputs", "api", "view"})
       sections.emplace(name, Member{name});
     const bool all_known = each(file_.root(), [&](const Member& member) {
       if (member.key.starts_with("x-")) return;  // a place for anchors
@@ -48,6 +49,9 @@ class Reader {
     if (!section("version").IsNull() && section("version").as<int>(0) != deployment_version) {
       throw ConfigError("{}: this Fovea reads version {} only", file_.place(section("version")), deployment_version);
     }
+    if (Settings site(effort_keys());
+        !section("effort").IsNull() && attempt([&] { file_.read(sections.at("effort"), site); }))
+      deployment_.effort = site.entries().at("effort");
     each(section("groups"), [&](const Member& group) { read_group(group); });
     any_model_may_exist_ = !each(section("models"), [&](const Member& model) { read_model(model); }) ||
                            (!all_known && section("models").IsNull());

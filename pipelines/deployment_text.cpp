@@ -64,6 +64,7 @@ std::string deployment_text(const Deployment& deployment) {
   const Writer writer(true);
   YAML::Node root;
   root["version"] = deployment_version;
+  if (deployment.effort) root["effort"] = deployment.effort->text;
   for (const auto& [name, group] : deployment.groups) root["groups"][name] = writer.section(group);
   for (const auto& [name, model] : deployment.models) root["models"][name] = writer.section(model);
   root["stages"] = writer.stages(deployment.stages);

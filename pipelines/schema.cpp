@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "framework/effort/attention.hpp"
 #include "framework/model/placement.hpp"
 #include "framework/support/system.hpp"
 #include "pipelines/deployment.hpp"
@@ -121,6 +122,7 @@ std::string schema_text() {
   for (const auto& [kind, type] : output_kinds()) outputs[kind] = section_schema(type->keys);
   Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "A Fovea deployment"}};
   schema.update(mapping({{"version", {{"const", deployment_version}}},
+                         {"effort", value_schema(effort_keys()[0])},
                          {"groups", by_name(section_schema(group_keys()))},
                          {"models", by_name(section_schema(model_section_keys()))},
                          {"stages", stages},

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "framework/effort/attention.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 #include "framework/tracking/schedule.hpp"
@@ -95,17 +96,20 @@ void check_own_stage(const Deployment::Stage& stage, const Chain& chain) {
   }
 }
 
-void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, const Model& model, Chain& chain,
+void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, Model& model, Chain& chain,
                        Ledgers& ledgers) {
   const Settings settings = deployment.settings_of(stage);
   const Decoder checks_classes(model, settings);
   const ViewPlan plan(model, settings);
   const Schedule checks_keys(model, plan, settings);
+  const bool skips = Attention::open(model, plan, settings) != nullptr;
+  if (skips && chain.is_tracked && model.family().finds() == FindingKind::objects)
+    throw ConfigError("{}: a detector with less `effort` belongs before the stage `track`", settings.origin("effort"));
   if (chain.is_known) check_objects(plan, settings, chain.findable);
   if (settings.flag("once") && !chain.is_tracked)
     throw ConfigError("{}: `once` needs an earlier stage `track`", settings.origin("once"));
   add_findable(model, settings, stage.name, chain.findable);
-  if (!settings.flag("once") && settings.number("every") == 0)
+  if (!skips && !settings.flag("once") && settings.number("every") == 0)
     add_findable(model, settings, stage.name, chain.on_every_frame);
   check_placement(settings, *model.scheduler(), ledgers);
   if (auto gallery = Gallery::open(settings)) deployment.galleries.emplace(stage.name, std::move(gallery));

@@ -1,5 +1,6 @@
 // foveadetect is foveainfer and foveapostprocess in one bin, with the properties of both.
 
+#include "framework/effort/attention.hpp"
 #include "framework/tracking/schedule.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/elements.hpp"
@@ -33,7 +34,7 @@ class Detect final : public Element {
 }  // namespace
 
 const ElementType& detect_type() {
-  static const Keys keys = analyser_keys() + schedule_keys() + gallery_keys();
+  static const Keys keys = analyser_keys() + schedule_keys() + effort_keys() + gallery_keys();
   static const ElementType type{.name = "foveadetect",
                                 .parent = GST_TYPE_BIN,
                                 .category = "Filter/Analyzer/Video",

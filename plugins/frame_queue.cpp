@@ -9,7 +9,9 @@ namespace fovea::gst {
 
 bool FrameQueue::full() const {
   const size_t frames = std::ranges::count_if(items_, [](const Item& item) { return item.pass != nullptr; });
-  return frames >= depth();
+  const size_t idle =
+      std::ranges::count_if(items_, [](const Item& item) { return item.pass && item.pass->jobs().empty(); });
+  return frames - (live_ ? std::min(idle, limits::idle_frames_per_stream) : 0) >= depth();
 }
 
 void FrameQueue::notify() {

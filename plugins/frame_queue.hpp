@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "framework/effort/glance.hpp"
 #include "framework/model/pass.hpp"
 #include "plugins/base/ref.hpp"
 
@@ -21,6 +22,7 @@ class FrameQueue {
     std::shared_ptr<const Pass> pass;
     Ref<GstEvent> event;
     bool droppable = false;  // a live frame that no tracker has seen
+    std::shared_ptr<const Glance> glance;
     Clock::time_point came = Clock::now();
   };
 

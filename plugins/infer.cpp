@@ -2,10 +2,12 @@
 // foveapostprocess to decode. Frames pass unchanged and in order. A few are in flight at once, so that one stream can
 // fill the device. When that many are waiting, a file blocks; a live stream drops its oldest waiting frame and posts a
 // QoS message, unless a tracker has seen it. Elements with the same settings share one model. For GStreamer's own
-// decoders it also attaches the outputs as standard tensors.
+// decoders it also attaches the outputs as standard tensors. With less `effort` it looks only where something happens,
+// and a foveatrack downstream fills in the rest.
 #include <algorithm>
 #include <atomic>
 
+#include "framework/effort/attention.hpp"
 #include "framework/support/error.hpp"
 #include "framework/tracking/schedule.hpp"
 #include "plugins/base/video.hpp"
@@ -35,6 +37,11 @@ class Infer final : public Element {
     plan_ = std::make_unique<ViewPlan>(*model_, chosen);
     schedule_ = std::make_unique<Schedule>(*model_, *plan_, chosen);
     gallery_ = Gallery::open(chosen);
+    attention_ = Attention::open(*model_, *plan_, chosen);
+    economises_ = chosen.text("effort") == "economy";
+    wants_every_frame_ = !economises_ && plan_->objects().empty() && chosen.number("every") == 0;
+    if (exports && attention_)
+      throw ConfigError("GStreamer's decoders take every frame; use foveapostprocess with `effort`");
     if (exports && !plan_->has_one_view())
       throw ConfigError(
           "GStreamer's decoders take one view of a frame; use foveapostprocess with `objects`, `tiles` or several "
@@ -56,6 +63,7 @@ class Infer final : public Element {
     queue_.reset();
     export_.reset();
     gallery_.reset();
+    attention_.reset();
     schedule_.reset();
     plan_.reset();
     model_.reset();
@@ -65,10 +73,10 @@ class Infer final : public Element {
 
  private:
   GstFlowReturn receive_frame(Ref<GstBuffer> frame);
-  std::shared_ptr<const Pass> plan_pass(GstBuffer* frame);
+  FrameQueue::Item plan_frame(Ref<GstBuffer> frame);
   std::shared_ptr<const Pass> new_pass(const std::shared_ptr<const Pyramid>& pyramid, std::vector<Target> targets);
   FrameQueue::Item plan_notice(Ref<GstBuffer> carrier);
-  void attach(GstBuffer* buffer, std::shared_ptr<const Pass> pass) const;
+  void attach(GstBuffer* buffer, const FrameQueue::Item& item) const;
   bool receive_event(Ref<GstEvent> event);
   bool answer_upstream(GstQuery* query);
   bool answer_downstream(GstQuery* query);
@@ -77,16 +85,19 @@ class Infer final : public Element {
   bool start_sending();
   void start_flush();
   void send_next();
-  GstFlowReturn send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass);
+  GstFlowReturn send_frame(FrameQueue::Item item);
 
   GstPad* sink_;
   GstPad* src_;
-  std::shared_ptr<Model> model_;  // this and the next five exist while the pads are active
+  std::shared_ptr<Model> model_;  // this and the next six exist while the pads are active
   std::unique_ptr<ViewPlan> plan_;
   std::unique_ptr<Schedule> schedule_;
+  std::unique_ptr<Attention> attention_;  // null at full effort
   std::shared_ptr<const Gallery> gallery_;
   std::unique_ptr<FrameQueue> queue_;
   std::optional<TensorExport> export_;
+  bool economises_ = false;
+  bool wants_every_frame_ = true;
   VideoStream stream_;  // this and the next three belong to the streaming thread
   bool had_objects_ = false;
   bool had_targets_ = false;
@@ -134,19 +145,16 @@ GstFlowReturn Infer::receive_frame(Ref<GstBuffer> frame) {
   // While nothing is linked frames still go through, since only a push finds out that something is again.
   if (const GstFlowReturn flow = flow_; flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) return flow;
   if (stream_.info().width == 0) return GST_FLOW_NOT_NEGOTIATED;
-  frame.reset(gst_buffer_make_writable(frame.release()));
-  auto pass = plan_pass(frame.get());
-  const FrameResult& result = find_meta<ResultMeta>(frame.get())->result;
-  FrameQueue::Item item{std::move(frame), std::move(pass), nullptr,
-                        queue_->live() && result.run.empty() && result.events.empty()};
+  FrameQueue::Item item = plan_frame(Ref<GstBuffer>(gst_buffer_make_writable(frame.release())));
   ++processed_;
   if (const auto dropped = item.droppable ? queue_->make_room(item) : std::nullopt) report_drop(dropped->frame.get());
   if (item.frame && !queue_->push(std::move(item))) return GST_FLOW_FLUSHING;
   return flow_;
 }
 
-std::shared_ptr<const Pass> Infer::plan_pass(GstBuffer* frame) {
-  stream_.result_on(frame);
+FrameQueue::Item Infer::plan_frame(Ref<GstBuffer> owned) {
+  GstBuffer* frame = owned.get();
+  const FrameResult& result = stream_.result_on(frame);
   ResultMeta& meta = *find_meta<ResultMeta>(frame);
   if (!plan_->objects().empty()) {
     if (has_undecoded_outputs(frame))
@@ -154,9 +162,21 @@ std::shared_ptr<const Pass> Infer::plan_pass(GstBuffer* frame) {
     import_detections(frame, meta);
   }
   const auto pyramid = plan_->uses_levels() ? share_pyramid(frame, stream_) : own_pyramid(frame, stream_);
-  auto targets = schedule_->targets(pyramid.get(), meta.result, meta.is_still ? Subject::still : Subject::video);
-  had_objects_ = had_objects_ || !meta.result.objects.empty();
-  return new_pass(pyramid, std::move(targets));
+  if (wants_every_frame_) ask_decoder(frame, Watch::pixels);
+  Attention::Choice choice;
+  if (attention_) {
+    if (meta.is_still) throw ConfigError("`effort` is for video; for the stills of one camera, add `feedback`");
+    choice = attention_->choose(*pyramid, result.time, pixels_of(frame), queue_->live());
+    if (choice.is_busy) ask_decoder(frame, Watch::busy);
+  } else if (pixels_of(frame) != Pixels::own && plan_->objects().empty() && !wants_every_frame_) {
+    choice.targets = {{.skipped = not_due}};
+  } else {
+    choice.targets = schedule_->targets(pyramid.get(), result, meta.is_still ? Subject::still : Subject::video);
+  }
+  had_objects_ = had_objects_ || !result.objects.empty();
+  const bool is_droppable = queue_->live() && result.run.empty() && result.events.empty() && !is_catching_up(frame);
+  return {std::move(owned), new_pass(pyramid, std::move(choice.targets)), nullptr, is_droppable,
+          std::move(choice.glance)};
 }
 
 std::shared_ptr<const Pass> Infer::new_pass(const std::shared_ptr<const Pyramid>& pyramid,
@@ -167,16 +187,17 @@ std::shared_ptr<const Pass> Infer::new_pass(const std::shared_ptr<const Pyramid>
 
 // Tracks that end between frames may still be owed a look.
 FrameQueue::Item Infer::plan_notice(Ref<GstBuffer> carrier) {
-  auto pass =
-      new_pass(nullptr, schedule_->targets(nullptr, find_meta<ResultMeta>(carrier.get())->result, Subject::still));
-  attach(carrier.get(), pass);
-  return {.pass = std::move(pass), .event = new_notice(std::move(carrier))};
+  const FrameResult& result = find_meta<ResultMeta>(carrier.get())->result;
+  FrameQueue::Item item{.pass = new_pass(nullptr, schedule_->targets(nullptr, result, Subject::still))};
+  attach(carrier.get(), item);
+  item.event = new_notice(std::move(carrier));
+  return item;
 }
 
-void Infer::attach(GstBuffer* buffer, std::shared_ptr<const Pass> pass) const {
+void Infer::attach(GstBuffer* buffer, const FrameQueue::Item& item) const {
   auto* jobs = find_meta<JobsMeta>(buffer);
   (jobs != nullptr ? *jobs : add_meta(buffer, JobsMeta{}))
-      .entries.push_back({std::move(pass), {}, export_.has_value(), gallery_});
+      .entries.push_back({item.pass, {}, export_.has_value(), gallery_, item.glance});
 }
 
 void Infer::report_drop(GstBuffer* frame) {
@@ -289,7 +310,8 @@ bool Infer::start_sending() {
 }
 
 void Infer::start_flush() {
-  for (const auto& [frame, pass, event, droppable, came] : queue_->start_flush()) {
+  for (const auto& item : queue_->start_flush()) {
+    const Ref<GstEvent>& event = item.event;
     // Upstream will not repeat the caps and tags that were waiting here.
     const bool outlasts_flush = event && has_flag(event.get(), GST_EVENT_TYPE_STICKY) &&
                                 GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT &&
@@ -311,13 +333,15 @@ void Infer::send_next() {
     if (unreported && GST_EVENT_TYPE(item->event.get()) == GST_EVENT_EOS) GST_ELEMENT_FLOW_ERROR(self(), before);
     gst_pad_push_event(src_, item->event.release());
   } else if (before != GST_FLOW_ERROR) {
-    flow_ = send_frame(std::move(item->frame), std::move(item->pass));
+    flow_ = send_frame(std::move(*item));
   }
   item.reset();
   queue_->sent();
 }
 
-GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass> pass) {
+GstFlowReturn Infer::send_frame(FrameQueue::Item item) {
+  const auto& pass = item.pass;
+  Ref<GstBuffer>& frame = item.frame;
   if (!guard([&] { pass->check(); })) return GST_FLOW_ERROR;
   const Timing timing = pass->timing();
   status_.change([&](StageStatus& status) {
@@ -335,8 +359,13 @@ GstFlowReturn Infer::send_frame(Ref<GstBuffer> frame, std::shared_ptr<const Pass
   for (const auto& job : pass->jobs()) {
     if (export_ && !guard([&] { export_->attach(*job, frame.get()); })) return GST_FLOW_ERROR;
   }
-  attach(frame.get(), std::move(pass));
-  return gst_pad_push(src_, frame.release());
+  attach(frame.get(), item);
+  const auto* packets = economises_ ? find_meta<PacketMeta>(frame.get()) : nullptr;
+  const auto watch = packets != nullptr ? packets->watch : nullptr;
+  item.pass.reset();  // its memory is to go back as soon as the outputs are decoded
+  const GstFlowReturn flow = gst_pad_push(src_, frame.release());
+  if (watch) watch->ask(Watch::economy);  // only now, when the outputs have said what they need
+  return flow;
 }
 
 }  // namespace
@@ -350,7 +379,7 @@ StageStatus stage_status(GstElement* stage) {
 
 const ElementType& infer_type() {
   static const Keys keys =
-      model_keys() + view_keys() + schedule_keys() + gallery_keys() + placement_keys() +
+      model_keys() + view_keys() + schedule_keys() + effort_keys() + gallery_keys() + placement_keys() +
       Keys{{"tensors", Kind::flag, "false", "Attach standard tensors even if the caps downstream do not ask for them"}};
   static const ElementType type{
       "foveainfer", GST_TYPE_ELEMENT,         "Filter/Analyzer/Video", "Runs a model on each frame",

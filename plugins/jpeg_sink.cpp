@@ -8,11 +8,13 @@
 #include "framework/tracking/best_view.hpp"
 #include "plugins/base/result_sink.hpp"
 #include "plugins/elements.hpp"
+#include "plugins/meta/metas.hpp"
 
 namespace fovea::gst {
 namespace {
 
 constexpr Size any_size{largest_side, largest_side};
+constexpr Seconds usual_keyframe_interval{2};
 
 // What the jobs share.
 struct Album {
@@ -63,6 +65,11 @@ class JpegSink final : public ResultSink {
     std::erase_if(result.events, [&](const Event& event) { return !filter_ || !(*filter_)(event); });
     save_records(result);
     const Seconds every(settings_.number("every") - 2e-3);
+    if (frame != nullptr && !filter_) {
+      // Rarer pictures wait for a frame that is decoded anyway.
+      if (every < usual_keyframe_interval) ask_decoder(frame, Watch::pixels);
+      if (pixels_of(frame) != Pixels::own) return;
+    }
     if (frame == nullptr || (filter_ && result.events.empty()) ||
         (last_time_ && std::chrono::abs(result.time - *last_time_) < every))
       return;

@@ -36,6 +36,9 @@ class OverlayElement final : public ResultFilter {
     if (!blurred_.empty() && std::ranges::count(meta.result.skipped, not_due, &Skipped::reason) > 0) {
       throw ConfigError("`blur` needs every frame analysed, so it does not go with `every`");
     }
+    if (!blurred_.empty() && (meta.result.look != Look::whole || !meta.glances.empty()))
+      throw ConfigError("`blur` needs every frame analysed, so it does not go with `effort`");
+    ask_decoder(buffer, Watch::pixels);
     remove_meta<PacketMeta>(buffer);
     FrameResult result = stream().upright_result(buffer);
     for_each_object(result, [&](const Object& object) { has_blurred_ = has_blurred_ || object.is_among(blurred_); });

@@ -31,6 +31,7 @@ class Postprocess final : public ResultFilter {
   void stop() override {
     decoders_.clear();
     answers_.clear();
+    carried_.clear();
   }
 
  protected:
@@ -69,9 +70,15 @@ class Postprocess final : public ResultFilter {
     const auto started = Clock::now();
     const auto& model = entry.pass->model();
     const auto [decoder, is_new] = decoders_.try_emplace(model, *model, settings_, &settings_);
-    if (is_new && downstream_wants_weak_boxes()) decoder->second.keep_weak();
+    if (is_new && downstream_wants_weak_boxes()) {
+      decoder->second.keep_weak();
+    } else if (is_new && entry.glance && model->family().finds() == FindingKind::objects) {
+      throw ConfigError("with less `effort` a tracker fills in the frames; put foveatrack after the model");
+    }
+    auto decoded = decoder->second.decode(*entry.pass);
+    if (entry.glance) complete(entry, decoder->second.name(), decoded, meta);
     for (auto& [parent, found, target] :
-         answers_[model.get()].combine(decoder->second.decode(*entry.pass), meta.result, entry.gallery.get())) {
+         answers_[model.get()].combine(std::move(decoded), meta.result, entry.gallery.get())) {
       for (const auto& [map, bounds] : entry.moves) found.move(map, bounds);
       if (meta.result.frame != no_frame) publish(buffer, meta, std::move(found), parent);
     }
@@ -79,11 +86,31 @@ class Postprocess final : public ResultFilter {
     meta.result.timing.postprocess += Clock::now() - started;
   }
 
+  // Objects are left to the tracker, but for those that a region has cut. Other findings stay until the next look.
+  void complete(const JobsMeta::Entry& entry, const std::string& name, std::vector<Attachment>& decoded,
+                ResultMeta& meta) {
+    const Glance& glance = *entry.glance;
+    meta.result.look = std::max(meta.result.look, glance.look);
+    if (const Model& model = *entry.pass->model(); model.family().finds() != FindingKind::objects) {
+      glance.look == Look::whole ? carried_[&model] = decoded : decoded = carried_[&model];
+      for (Attachment& each : decoded) each.target = nullptr;  // it lay in an earlier pass
+      return;
+    }
+    for (Attachment& each : decoded) {
+      for (auto* list : {&each.found.objects, &each.found.weak})
+        std::erase_if(*list, [&](const Object& object) { return !glance.shows(object.box); });
+    }
+    Affine to_frame;
+    for (const auto& [map, bounds] : entry.moves) to_frame = to_frame.then(map);
+    meta.glances.push_back({name, entry.glance, to_frame});
+  }
+
   std::string_view group_;
   std::atomic<bool> changed_ = false;
-  Settings settings_{keys()};  // this and the next two belong to the streaming thread
+  Settings settings_{keys()};  // this and the next three belong to the streaming thread
   std::map<std::shared_ptr<Model>, Decoder> decoders_;
   std::map<const Model*, TrackAnswers> answers_;
+  std::map<const Model*, std::vector<Attachment>> carried_;
 };
 
 ElementType describe(const char* name, const char* description, const Keys& keys,

@@ -164,6 +164,10 @@ class Src final : public Element {
       }
     }
     if (packets == nullptr) return;
+    if (is_camera_) {
+      result.utc -= std::chrono::duration_cast<Utc::duration>(packets->held);
+      result.arrived -= std::chrono::duration_cast<Clock::duration>(packets->held);
+    }
     packets->pixels.reset(gst_buffer_new(), Unref());
     gst_buffer_append_memory(packets->pixels.get(), gst_buffer_get_memory(frame, 0));
   }

@@ -1,6 +1,7 @@
 // foveatrack gives the objects of a stream ids that last, and adds the events of their starts and ends. It takes
 // Fovea's detections and standard ones. It never waits, drops or looks ahead. Open tracks end when the stream does or
 // its camera goes down.
+#include <utility>
 #include "framework/support/error.hpp"
 #include "framework/tracking/tracks.hpp"
 #include "plugins/base/result_filter.hpp"
@@ -38,7 +39,7 @@ class Track final : public ResultFilter {
     import_detections(buffer, meta);
     {
       const Image picture = stream().picture(buffer);  // the buffer is not writable while this holds it
-      tracks_->follow(result, picture.geometry, &picture);
+      tracks_->follow(result, picture.geometry, &picture, std::exchange(meta.glances, {}));
     }
     publish_tracks(buffer, meta);
   }

@@ -34,10 +34,17 @@ class VideoSink final : public ResultSink {
     if (frame != nullptr && !recorder_) open(result.stream, frame);
     if (!recorder_) return;
     const bool starts_clip = filter_ && std::ranges::any_of(result.events, *filter_);
-    if (frame != nullptr && studio_) return encode(std::move(result), stream().picture(frame), starts_clip);
+    if (frame != nullptr && studio_) {
+      ask_decoder(frame, Watch::pixels);
+      return encode(std::move(result), stream().picture(frame), starts_clip);
+    }
     if (!filter_) return;
     const auto* packets = frame != nullptr ? find_meta<PacketMeta>(frame) : nullptr;
-    if (packets != nullptr && packets->recorded.packet) time_ = packets->recorded.packet->time;
+    if (packets != nullptr && packets->recorded.packet) {
+      // A second stream's place is that of the present, which a frame that was held lies before.
+      const bool is_other_stream = packets->recorded.ring != packets->decoded.ring;
+      time_ = packets->recorded.packet->time - (is_other_stream ? packets->held : Seconds());
+    }
     defer([recorder = recorder_, studio = studio_, time = time_,
            starts_clip] { return recorder->reach(studio ? studio->time : time, starts_clip); },
           0, starts_clip);

@@ -61,6 +61,7 @@ class ZmqSink final : public ResultSink {
     }
     const auto audience = frame != nullptr && format_ != "none" ? channel_->audience() : 0;
     const bool has_newcomer = frame != nullptr && std::exchange(audience_, audience) != audience;
+    if (audience != 0) ask_decoder(frame, place != nullptr ? Watch::prompt : Watch::pixels);
     if (audience == 0) {
       if (frame != nullptr) last_sent_.reset();
       channel_->send(wire::Result{std::move(result)});

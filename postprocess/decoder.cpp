@@ -175,7 +175,7 @@ Findings Decoder::decode(const Job& job, Size frame) const {
   const Box whole = Box::of(target.source ? target.source->geometry().stored : frame);
   found.move(target.view.to_frame,
              (target.kind == Target::Kind::frame ? whole : whole.intersection(target.box)).pixels());
-  name(found);
+  add_names(found);
   if (keeps_weak) {
     const auto rest = std::ranges::stable_partition(
         found.objects, [&](const Object& object) { return object.score >= filter_.threshold; });
@@ -188,7 +188,7 @@ Findings Decoder::decode(const Job& job, Size frame) const {
   return found;
 }
 
-void Decoder::name(Findings& found) const {
+void Decoder::add_names(Findings& found) const {
   const auto label = [&](auto& finding) {
     if (finding.label.empty()) finding.label = recipe_.label(finding.class_id);
   };

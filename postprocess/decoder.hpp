@@ -28,6 +28,9 @@ class Decoder {
   // From then on, findings also have the `weak` boxes that a tracker can use.
   void keep_weak() { keeps_weak_ = true; }
 
+  // The model's, in results.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
   // In pixels of the stored frame, and finite. Throws if a job failed, or if the scores show that the model is
   // misread.
   [[nodiscard]] std::vector<Attachment> decode(const Pass& pass) const;
@@ -35,7 +38,7 @@ class Decoder {
  private:
   [[nodiscard]] Findings decode(const Job& job, Size frame) const;
   [[nodiscard]] Findings decode_frame(const Pass& pass) const;
-  void name(Findings& found) const;
+  void add_names(Findings& found) const;
 
   const Model& model_;
   Recipe recipe_;

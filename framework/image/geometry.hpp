@@ -49,6 +49,8 @@ struct Box {
     return {std::min(left, other.left), std::min(top, other.top), std::max(right, other.right),
             std::max(bottom, other.bottom)};
   }
+  [[nodiscard]] Box grown(float margin) const { return {left - margin, top - margin, right + margin, bottom + margin}; }
+  [[nodiscard]] bool contains(const Box& other) const { return around(other) == *this; }
   // False also if a coordinate is NaN or infinite.
   [[nodiscard]] bool has_area() const;
   [[nodiscard]] Box clipped(const Rect& bounds) const;

@@ -66,6 +66,8 @@ class Model {
   [[nodiscard]] View view(const FrameGeometry& frame, Subject subject) const;
   // The same for a region of the upright frame.
   [[nodiscard]] View view(const FrameGeometry& frame, const Box& region, Subject subject) const;
+  // Video may be run at any size whose sides are multiples of this; 0 if the input has one size.
+  [[nodiscard]] int input_step() const { return verdict_.resize && shape_choice_ != "model" ? step_ : 0; }
   // Starts compiling on the first call for a size, and returns at once.
   Engine& engine(Size input);
 

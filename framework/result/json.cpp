@@ -156,6 +156,8 @@ std::string json_line(const FrameResult& result) {
   JsonLine line;
   add_origin(result, '{', line);
   if (result.frame != no_frame) line.add(R"(,"width":{},"height":{})", result.size.width, result.size.height);
+  constexpr std::array looks{"", "region", "none", "undecoded"};
+  line.add_text("look", looks.at(static_cast<size_t>(result.look)));
   if (result.objects.empty()) line.text += R"(,"objects":[])";
   add_findings(result, result.size, line);
   add_counters(result.counters, line);

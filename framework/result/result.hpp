@@ -186,6 +186,9 @@ struct Counter {
 // The number of a result that holds only events.
 inline constexpr std::int64_t no_frame = -1;
 
+// How much of a frame the models have seen. The rest of its result is predicted or carried over.
+enum class Look : std::uint8_t { whole, region, none, undecoded };
+
 // All that is known about one frame. Every output is a rendering of this.
 struct FrameResult : Findings {
   std::string stream;
@@ -203,6 +206,7 @@ struct FrameResult : Findings {
   int next_id = 0;  // for an object
   std::string run;  // set by a tracker, and different at each of its starts
   std::vector<Counter> counters;
+  Look look = Look::whole;  // of the model that has seen least
 
   // Gives ids to the objects that have none.
   void number(Findings& found);

@@ -8,6 +8,8 @@ namespace fovea::limits {
 
 // Frames in flight for each core of a device, divided among the streams. A file waits; a live stream drops its oldest.
 inline constexpr size_t frames_per_core = 2;
+// Frames of a live stream that need no run, and wait behind those that do. Beyond it the newest is dropped.
+inline constexpr size_t idle_frames_per_stream = 8;
 // Events that wait between those frames. The sender waits.
 inline constexpr size_t events_per_stream = 64;
 // Decoded frames of a camera that its pipeline has not taken yet. The oldest is dropped.
@@ -15,6 +17,10 @@ inline constexpr size_t frames_per_camera = 3;
 // How long the packets last that wait for a camera's decoder. The oldest are dropped, and with them the frames up to
 // the next keyframe. The camera's `buffer` limits their bytes.
 inline constexpr size_t packet_seconds = 2;
+// How long `effort: economy` holds packets when no keyframe comes. They are then decoded.
+inline constexpr std::chrono::seconds longest_hold{10};
+// For how long a camera's decoder may wait for the stages while it gives out held frames. It then drops as usual.
+inline constexpr std::chrono::seconds catching_up{1};
 // The body of a request to the HTTP API. A longer one is refused.
 inline constexpr size_t request_bytes = 64'000;
 // Sources that the API may bring a deployment to. One more is refused.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 #include <numeric>
+#include "framework/image/pixel.hpp"
 #include "framework/image/resize.hpp"
 
 namespace fovea {
@@ -12,19 +12,6 @@ namespace {
 
 constexpr int rows = 3;  // of samples in a band
 constexpr int columns = 4;
-
-// In bytes, from the start of the plane.
-std::ptrdiff_t offset_of(const Component& from, std::pair<int, int> pixel) {
-  const std::ptrdiff_t index = from.offset + ((pixel.first >> from.shift_x) * from.step);
-  return ((pixel.second >> from.shift_y) * from.row_stride) + (from.depth > 8 ? 2 * index : index);
-}
-
-int sample_at(const std::uint8_t* place, int depth) {
-  if (depth <= 8) return *place;
-  std::uint16_t word = 0;
-  std::memcpy(&word, place, sizeof(word));
-  return word >> (depth - 8);
-}
 
 constexpr std::array colour_names{"black",  "grey",  "white", "red",    "orange",
                                   "yellow", "green", "blue",  "purple", "brown"};

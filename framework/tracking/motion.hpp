@@ -49,6 +49,22 @@ class Motion {
     }
   }
 
+  // At rest in this place.
+  static Motion standing(const Box& box) {
+    Motion motion(box);
+    motion.centre_.speed_variance = motion.variance(tuning::starting_speed);
+    return motion;
+  }
+
+  [[nodiscard]] Box box_in(float seconds) const {
+    const auto later = [&](const Filter& filter, size_t axis) {
+      return filter.value[axis] + (seconds * filter.speed[axis]);
+    };
+    return Box::centred(later(centre_, 0), later(centre_, 1), later(sides_, 0), later(sides_, 1));
+  }
+  // In sizes a second.
+  [[nodiscard]] float speed() const { return std::hypot(centre_.speed[0], centre_.speed[1]) / size_; }
+
   void shift(float x, float y) {
     centre_.value[0] += x;
     centre_.value[1] += y;
@@ -61,6 +77,11 @@ class Motion {
     centre_.correct({found.centre_x(), found.centre_y()}, variance(noisier * tuning::centre_noise));
     sides_.correct({found.width(), found.height()}, variance(noisier * tuning::side_noise));
     size_ = std::sqrt(box().area());
+  }
+
+  // By the place alone, with this standard deviation in sizes.
+  void correct_centre(const Box& found, float noise) {
+    centre_.correct({found.centre_x(), found.centre_y()}, variance(noise));
   }
 
  private:

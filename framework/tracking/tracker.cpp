@@ -17,10 +17,6 @@ float cosine(std::span<const float> a, std::span<const float> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0F);
 }
 
-Box grown(const Box& box, float margin) {
-  return {box.left - margin, box.top - margin, box.right + margin, box.bottom + margin};
-}
-
 float median(std::vector<float>& values) {
   const auto middle = values.begin() + (std::ssize(values) / 2);
   std::ranges::nth_element(values, middle);
@@ -55,13 +51,13 @@ void Tracker::end_all() {
 }
 
 void Tracker::update(Seconds time, std::span<const Detection> detections, const Box& bounds,
-                     std::span<const int> resting) {
+                     const std::function<Sight(const Track&)>& sight) {
   const bool follows_outage = time - time_ > 5 * max_age_;
-  const auto rests = [&](const Track& track) { return std::ranges::count(resting, track.kind) > 0; };
   predict(time);
+  for (Track& track : tracks_) follow_sight(track, sight ? sight(track) : Sight());
   const auto end_tracks = [&](const auto& is_over) {
     std::erase_if(tracks_, [&](const Track& track) {
-      if (track.detection != unmatched || rests(track) || !is_over(track)) return false;
+      if (track.detection != unmatched || (track.rests && track.misses == 0) || !is_over(track)) return false;
       if (track.id != 0) ended_.push_back(track.id);
       return true;
     });
@@ -79,16 +75,43 @@ void Tracker::update(Seconds time, std::span<const Detection> detections, const 
       absorb(track, detections[track.detection]);
       continue;
     }
-    if (rests(track)) continue;
-    ++track.misses;
-    const bool is_inside =
-        track.box.intersection(bounds).has_area() && track.box.intersection(bounds).area() > 0.7F * track.box.area();
-    track.shown = track.shown && is_inside && may_show_lost(track, detections, near);
+    if (!track.rests) miss(track, detections, near);
+    track.shown = track.shown && may_show(track, bounds);
   }
   end_tracks(
       [&](const Track& track) { return time_ - track.seen > (track.id != 0 ? max_age_ : Seconds(unconfirmed_age)); });
   start_tracks(detections, near);
-  if (resting.empty() || !detections.empty()) step_ = 0;
+  if (!detections.empty() || std::ranges::none_of(tracks_, &Track::rests)) step_ = 0;
+}
+
+void Tracker::follow_sight(Track& track, const Sight& sight) const {
+  track.rests = !sight.is_looked_at;
+  track.rested += track.rests ? 1 : 0;
+  if (!sight.is_unchanged) track.changed = time_;
+  track.stands = track.misses == 0 && seconds(time_ - track.changed) > standing_time;
+  if (track.stands) {
+    track.motion = Motion::standing(track.box = track.seen_box);
+    track.seen = time_;
+  } else if (sight.followed) {
+    track.misfit = std::max(track.misfit, sight.misfit);
+    if (sight.misfit > worst_misfit) return;
+    track.motion.correct_centre(*sight.followed, patch_noise + (misfit_patch_noise * sight.misfit * sight.misfit));
+    const Box filtered = track.motion.box();
+    track.box = Box::centred(std::lerp(filtered.centre_x(), sight.followed->centre_x(), shown_patch),
+                             std::lerp(filtered.centre_y(), sight.followed->centre_y(), shown_patch), filtered.width(),
+                             filtered.height());
+  }
+}
+
+Box Tracker::box_in_a_second(const Track& track) const {
+  return Affine::shift(camera_speed_[0], camera_speed_[1])(track.motion.box_in(1));
+}
+
+Seconds Tracker::patience(const Track& track) const {
+  if (track.stands || time_ < track.erratic_until) return Seconds(erratic_patience);
+  if (track.id == 0) return Seconds(unconfirmed_patience);
+  if (track.misfit > worst_misfit) return Seconds(least_patience);
+  return Seconds(1 / std::clamp(track.motion.speed(), 1 / most_patience, 1 / least_patience));
 }
 
 float Tracker::gain(const Track& track, const Detection& found) const {
@@ -162,6 +185,12 @@ void Tracker::absorb(Track& track, const Detection& found) {
   const Box filtered = track.motion.box();
   const auto mix = [&](float Box::* edge) { return std::lerp(filtered.*edge, found.box.*edge, shown_detection); };
   track.box = {mix(&Box::left), mix(&Box::top), mix(&Box::right), mix(&Box::bottom)};
+  if (found.kind != track.kind || (track.born != time_ && std::abs(found.score - track.score) > erratic_swing))
+    track.erratic_until = time_ + Seconds(erratic_time);
+  track.seen_box = track.box;
+  track.overlooked = 0;
+  track.was_weak = found.weak;
+  track.misfit = 0;
   track.shown = true;
   track.score = found.score;
   track.seen = time_;
@@ -173,7 +202,8 @@ void Tracker::absorb(Track& track, const Detection& found) {
     track.kind_lead = -track.kind_lead;
   }
   // However low the user's threshold is, boxes that pass it confirm a track in the end.
-  track.proof += std::max(found.score - idle_score, found.weak ? 0 : proof / 8);
+  const auto frames = static_cast<float>(std::min(1 + std::exchange(track.rested, 0), frames_of_proof));
+  track.proof += frames * std::max(found.score - idle_score, found.weak ? 0 : proof / 8);
   if (track.id == 0 && track.proof >= proof) track.id = ++last_id_;
   if (!found.looks.empty()) learn_looks(track, found.looks);
 }
@@ -193,16 +223,28 @@ void Tracker::learn_looks(Track& track, std::span<const float> looks) {
   last_looks_ = track.looks;
 }
 
-bool Tracker::may_show_lost(const Track& track, std::span<const Detection> detections, const Neighbours& near) const {
-  const float lost = seconds(time_ - track.seen);
-  if (lost > shown_behind || lost > shown_of_life * seconds(track.seen - track.born)) return false;
-  bool is_behind = false;
-  near.within(grown(track.box, track.motion.size()), [&](int index) {
+void Tracker::miss(Track& track, std::span<const Detection> detections, const Neighbours& near) const {
+  track.rested = 0;
+  track.rests = track.stands && track.id != 0 && ++track.overlooked <= standing_misses;
+  if (track.rests) return;
+  ++track.misses;
+  track.is_behind = false;
+  if (!track.shown) return;
+  near.within(track.box.grown(track.motion.size()), [&](int index) {
     const Box covered = detections[index].box.intersection(track.box);
-    is_behind =
-        is_behind || (taken_[index] != 0 && covered.has_area() && covered.area() > behind_share * track.box.area());
+    track.is_behind = track.is_behind ||
+                      (taken_[index] != 0 && covered.has_area() && covered.area() > behind_share * track.box.area());
   });
-  return is_behind || lost <= shown_in_open;
+}
+
+// For a track that was not detected on this frame.
+bool Tracker::may_show(const Track& track, const Box& bounds) const {
+  if (track.misses == 0) return true;
+  const float lost = seconds(time_ - track.seen);
+  const Box inside = track.box.intersection(bounds);
+  return inside.has_area() && inside.area() > 0.7F * track.box.area() &&
+         lost <=
+             std::min(track.is_behind ? shown_behind : shown_in_open, shown_of_life * seconds(track.seen - track.born));
 }
 
 void Tracker::start_tracks(std::span<const Detection> detections, const Neighbours& near) {
@@ -215,7 +257,12 @@ void Tracker::start_tracks(std::span<const Detection> detections, const Neighbou
     });
     if (is_double) continue;
     taken_[index] = 1;
-    tracks_.push_back({.motion = Motion(found.box), .detection = index, .kind = found.kind, .born = time_});
+    tracks_.push_back({.motion = Motion(found.box),
+                       .detection = index,
+                       .kind = found.kind,
+                       .born = time_,
+                       .serial = ++last_serial_,
+                       .changed = time_});
     absorb(tracks_.back(), found);
   }
 }

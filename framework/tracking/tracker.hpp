@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,20 +38,39 @@ class Tracker {
     int kind = 0;               // that it has mostly had
     Seconds born{};
     Seconds seen{};
+    std::int64_t serial = 0;  // unlike the id, it has this from the start
+    Box seen_box;
+    bool was_weak = false;  // its last detection
+    bool rests = false;     // its model has not looked at it on this frame
+    bool stands = false;    // its pixels have not changed for a while
+    int misses = 0;         // analysed frames since it was seen
 
     float proof = 0;
     float kind_lead = 0;
-    int misses = 0;  // analysed frames since it was seen
     std::vector<float> looks;
+    bool is_behind = false;  // another, when it was last missed
+    Seconds changed{};       // when its pixels last did
+    Seconds erratic_until{};
+    float misfit = 0;    // the worst of its pixels since it was seen
+    int overlooked = 0;  // how often in a row, while it stood
+    int rested = 0;      // frames since it was looked at
+  };
+
+  // What is known of a track's place on one frame, besides the detections.
+  struct Sight {
+    bool is_looked_at = true;
+    bool is_unchanged = false;    // since it was last looked at
+    std::optional<Box> followed;  // where its pixels have gone
+    float misfit = 1;             // of those, from 0 to 1
   };
 
   // A track ends when it has not been seen for `max_age`.
   explicit Tracker(Seconds max_age) : max_age_(max_age) {}
 
   // Times must not fall. `bounds` is what the camera sees.
-  // Nothing counts as missed of the `resting` kinds, whose model has let the frame pass.
+  // Without `sight`, the whole frame was looked at. A track that was not does not count as missed.
   void update(Seconds time, std::span<const Detection> detections, const Box& bounds,
-              std::span<const int> resting = {});
+              const std::function<Sight(const Track&)>& sight = {});
   void end_all();
   // The frames have another size from now on.
   void rescale(const Affine& map);
@@ -57,6 +78,10 @@ class Tracker {
   [[nodiscard]] const std::vector<Track>& tracks() const { return tracks_; }
   // The ids that the last call ended.
   [[nodiscard]] const std::vector<std::int64_t>& ended() const { return ended_; }
+  // Where a track will be a second after the last frame.
+  [[nodiscard]] Box box_in_a_second(const Track& track) const;
+  // For how long after it was seen a moving track can do without a look.
+  [[nodiscard]] Seconds patience(const Track& track) const;
 
  private:
   void predict(Seconds time);
@@ -65,8 +90,9 @@ class Tracker {
   bool follow_camera(std::span<const Detection> detections);
   void absorb(Track& track, const Detection& found);
   void learn_looks(Track& track, std::span<const float> looks);
-  [[nodiscard]] bool may_show_lost(const Track& track, std::span<const Detection> detections,
-                                   const Neighbours& near) const;
+  void follow_sight(Track& track, const Sight& sight) const;
+  void miss(Track& track, std::span<const Detection> detections, const Neighbours& near) const;
+  [[nodiscard]] bool may_show(const Track& track, const Box& bounds) const;
   void start_tracks(std::span<const Detection> detections, const Neighbours& near);
 
   Seconds max_age_;
@@ -75,6 +101,7 @@ class Tracker {
   std::vector<Track> tracks_;
   std::vector<std::int64_t> ended_;
   std::int64_t last_id_ = 0;
+  std::int64_t last_serial_ = 0;
   std::array<float, 2> camera_speed_{};
   // The usual cosines between two looks of one object and of two, which differ from model to model.
   float same_cosine_ = 0.9F;

@@ -69,7 +69,8 @@ void Tracks::detect(const FrameResult& result, const Image* picture) {
   }
 }
 
-void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Image* picture) {
+void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Image* picture,
+                    std::span<const ModelGlance> glances) {
   const Size old_size = std::exchange(geometry_, geometry).upright();
   const Size size = geometry.upright();
   if (std::exchange(time_, result.time) > result.time) end_all(result);  // after a seek
@@ -78,25 +79,25 @@ void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Im
   result.run = run_;
   std::erase_if(result.objects, [](const Object& object) { return !object.box.has_area(); });
   detect(result, picture);
-  std::vector<int> resting;
-  for (const auto& [reason, model] : result.skipped) {
-    for (int kind = 0; reason == not_due && kind < std::ssize(kinds_); ++kind) {
-      if (kinds_[kind].model == model) resting.push_back(kind);
-    }
-  }
-  tracker_.update(result.time, detections_, Box::of(size), resting);
+  tracker_.update(result.time, detections_, Box::of(size),
+                  [&](const Tracker::Track& track) { return sight(track, result, glances, picture); });
+  if (picture != nullptr && !glances.empty() && result.look != Look::undecoded) keep_patches(*picture);
+  for (const ModelGlance& glance : glances) answer(glance);
   report_ends(result);
 
   const Affine to_stored = geometry.stored_to_upright().inverse();
   const int strong = static_cast<int>(result.objects.size());
   for (const Tracker::Track& track : tracker_.tracks()) {
-    if (track.id == 0 || !track.shown) continue;
+    // Detections show before their tracks are confirmed, so what stands in for them does too.
+    const bool stands_in =
+        track.rests && !track.was_weak && track.misses == 0 && track.detection == unmatched && !glances.empty();
+    if (!track.shown || (track.id == 0 && !stands_in)) continue;
     const Box box = to_stored(track.box).intersection(Box::of(geometry.stored));
     const bool predicted = track.detection == unmatched;
     if (predicted && !box.has_area()) continue;
     const bool is_listed = !predicted && track.detection < strong;
     if (!is_listed)
-      result.objects.push_back(predicted ? Object{.score = track.score} : result.weak[track.detection - strong]);
+      result.objects.push_back(predicted ? prediction(track, box) : result.weak[track.detection - strong]);
     Object& object = is_listed ? result.objects[track.detection] : result.objects.back();
     if (!is_listed) object.id = result.next_id++;
     if (const ObjectKind& kind = kinds_[track.kind]; predicted || detections_[track.detection].kind != track.kind) {
@@ -105,8 +106,78 @@ void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Im
     if (box.has_area()) object.box = box;
     object.track = track.id;
     object.predicted = predicted;
-    if (!predicted) remember(track, object, result, picture);
+    if (predicted) continue;
+    remember(track, object, result, picture);
+    if (!glances.empty()) lives_[track.id].shape = object;
   }
+}
+
+Tracker::Sight Tracks::sight(const Tracker::Track& track, const FrameResult& result,
+                             std::span<const ModelGlance> glances, const Image* picture) const {
+  const std::string& model = kinds_[track.kind].model;
+  const auto found = std::ranges::find(glances, model, &ModelGlance::model);
+  if (found == glances.end()) {
+    return {std::ranges::none_of(
+        result.skipped, [&](const Skipped& skipped) { return skipped.reason == not_due && skipped.model == model; })};
+  }
+  const Affine to_glance = found->to_frame.then(geometry_.stored_to_upright()).inverse();
+  Tracker::Sight sight{.is_unchanged = !found->glance->changes.any(to_glance(track.seen_box))};
+  const auto patch = patches_.find(track.serial);
+  if (patch != patches_.end() && picture != nullptr && result.look != Look::undecoded &&
+      !(track.stands && sight.is_unchanged)) {
+    const Affine to_upright = geometry_.stored_to_upright();
+    const auto [box, misfit] = patch->second.find(*picture, to_upright.inverse()(track.box));
+    sight.followed = to_upright(box);
+    sight.misfit = misfit;
+  }
+  sight.is_looked_at = found->glance->shows(to_glance(sight.followed.value_or(track.box)));
+  return sight;
+}
+
+void Tracks::keep_patches(const Image& picture) {
+  const Affine to_stored = geometry_.stored_to_upright().inverse();
+  auto old = std::exchange(patches_, {});
+  for (const Tracker::Track& track : tracker_.tracks()) {
+    if (track.detection != unmatched) {
+      patches_.try_emplace(track.serial, picture, to_stored(track.box));
+    } else if (track.misses == 0) {
+      patches_.insert(old.extract(track.serial));
+    }
+  }
+}
+
+// Points, masks and what earlier models found in the object move with its box.
+Object Tracks::prediction(const Tracker::Track& track, const Box& box) const {
+  const auto life = lives_.find(track.id);
+  if (track.misses > 0 || life == lives_.end() || !life->second.shape) return {.score = track.score};
+  Findings carried{.objects = {*life->second.shape}};
+  const Box from = carried.objects[0].box;
+  carried.move(Affine::shift(-from.left, -from.top)
+                   .then(Affine::scale(box.width() / from.width(), box.height() / from.height()))
+                   .then(Affine::shift(box.left, box.top)),
+               Box::of(geometry_.stored).pixels());
+  if (carried.objects.empty()) return {.score = track.score};
+  carried.objects[0].attached.embeddings.clear();
+  for_each_object(carried, [](Object& object) {
+    object.predicted = true;
+    object.id = no_object;
+  });
+  return std::move(carried.objects[0]);
+}
+
+void Tracks::answer(const ModelGlance& glance) const {
+  if (glance.glance->look == Look::undecoded) return;
+  const Affine to_glance = glance.to_frame.then(geometry_.stored_to_upright()).inverse();
+  std::vector<Prospect> prospects;
+  for (const Tracker::Track& track : tracker_.tracks()) {
+    if (kinds_[track.kind].model != glance.model) continue;
+    using State = Prospect::State;
+    const State state =
+        track.misses > 0 ? State::lost : (track.id == 0 && !track.stands ? State::unconfirmed : State::followed);
+    prospects.push_back({state, to_glance(track.box), to_glance(tracker_.box_in_a_second(track)),
+                         to_glance(track.seen_box), track.seen, tracker_.patience(track)});
+  }
+  glance.glance->answer(std::move(prospects));
 }
 
 void Tracks::remember(const Tracker::Track& track, Object& object, FrameResult& result, const Image* picture) {

@@ -62,6 +62,29 @@ inline constexpr float behind_share = 0.67F;
 // And no longer than this share of the time that it was seen.
 inline constexpr float shown_of_life = 0.6F;
 
+// Where a model skips frames. An object whose pixels have stayed the same for this long stands still, and is kept
+// through this many looks that miss it. When it starts, its speed has this standard deviation.
+inline constexpr float standing_time = 0.3F;
+inline constexpr int standing_misses = 2;
+inline constexpr float starting_speed = 0.7F;
+// A look counts towards a track's proof for at most this many frames.
+inline constexpr int frames_of_proof = 3;
+// Between looks an object is followed by its pixels, up to this misfit. Their place has the first standard deviation,
+// and the second more at a misfit of 1. Results show this share of the way from the filtered box to there.
+inline constexpr float worst_misfit = 0.7F;
+inline constexpr float patch_noise = 0.03F;
+inline constexpr float misfit_patch_noise = 0.15F;
+inline constexpr float shown_patch = 0.7F;
+// A track is erratic for a while after its class has flickered, or its score has swung by this much.
+inline constexpr float erratic_swing = 0.3F;
+inline constexpr float erratic_time = 0.25F;
+// How long a track does without a look: if it is erratic or starts to move, if it is unconfirmed, and otherwise for as
+// long as it takes to move by its own size, within these bounds. If its pixels are lost it is the first of those.
+inline constexpr float erratic_patience = 0.08F;
+inline constexpr float unconfirmed_patience = 0.12F;
+inline constexpr float least_patience = 0.2F;
+inline constexpr float most_patience = 0.3F;
+
 // What all settled tracks are off by is put down to the camera: this share to its place, and this to its speed.
 inline constexpr float camera_shift = 0.7F;
 inline constexpr float camera_swerve = 0.07F;

@@ -232,6 +232,7 @@ void put(const Result& sent, v1::Message& message) {
   to.set_run(result.run);
   to.set_file(as_utf8(result.file));
   to.set_file_count(result.file_count);
+  to.set_look(static_cast<v1::Result::Look>(result.look));
   if (sent.packet) to.set_packet(*sent.packet);
 }
 
@@ -252,6 +253,7 @@ Result get(const v1::Result& from, const std::string& stream) {
   result.run = from.run();
   result.file = from.file();
   result.file_count = from.file_count();
+  result.look = v1::Result::Look_IsValid(from.look()) ? static_cast<Look>(from.look()) : Look::none;
   for (const v1::Event& each : from.events()) {
     Event& event = result.events.emplace_back(
         Event{each.kind(), each.reason(), each.name(), each.direction(), each.track(), each.label()});

@@ -74,12 +74,13 @@ void Zones::judge(FrameResult& result, const FrameGeometry& geometry) {
   close_tracks(result);
   const Affine to_upright = geometry.stored_to_upright();
   for (const Object& object : result.objects) {
-    if (object.track == 0 || object.predicted) continue;
+    if (object.track == 0 || (object.predicted && result.look == Look::whole)) continue;
     auto& standings = standings_.try_emplace(object.track, outlines_.size()).first->second;
     for (size_t i = 0; i < outlines_.size(); ++i) {
       const bool is_counted_inside = standings[i].side > 0 && !counters_[i].is_line();
-      if (is_counted_inside || outlines_[i].counts(object))
+      if (!object.predicted && (is_counted_inside || outlines_[i].counts(object)))
         observe(i, standings[i], object, to_upright(object.box), geometry.upright(), result);
+      check_dwell(i, standings[i], object.track, result);
     }
   }
   result.counters.insert(result.counters.end(), counters_.begin(), counters_.end());
@@ -117,13 +118,13 @@ void Zones::observe(size_t index, Standing& standing, const Object& object, cons
   } else if (result.time - standing.beyond_since >= steady_time) {
     change_side(index, standing, object.track, standing.beyond_since, result.events);
   }
+}
+
+void Zones::check_dwell(size_t index, Standing& standing, std::int64_t track, FrameResult& result) const {
   if (const Seconds stay = result.time - standing.entered;
-      !is_line && standing.side > 0 && stay >= dwell_ && !std::exchange(standing.has_dwelt, true)) {
-    result.events.push_back({.kind = "dwell",
-                             .name = outlines_[index].name,
-                             .track = object.track,
-                             .label = standing.label,
-                             .duration = stay});
+      !counters_[index].is_line() && standing.side > 0 && stay >= dwell_ && !std::exchange(standing.has_dwelt, true)) {
+    result.events.push_back(
+        {.kind = "dwell", .name = outlines_[index].name, .track = track, .label = standing.label, .duration = stay});
   }
 }
 

@@ -43,6 +43,7 @@ class Zones {
 
   [[nodiscard]] Point anchor(const Box& upright) const;
   void observe(size_t index, Standing& standing, const Object& object, const Box& box, Size frame, FrameResult& result);
+  void check_dwell(size_t index, Standing& standing, std::int64_t track, FrameResult& result) const;
   void change_side(size_t index, Standing& standing, std::int64_t track, Seconds time, std::vector<Event>& events);
   void close_tracks(FrameResult& result);
 

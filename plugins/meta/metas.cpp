@@ -99,6 +99,20 @@ const PacketMeta* own_packets(GstBuffer* frame) {
              : nullptr;
 }
 
+Pixels pixels_of(GstBuffer* frame) {
+  const auto* meta = find_meta<PacketMeta>(frame);
+  return meta != nullptr ? meta->shown : Pixels::own;
+}
+
+void ask_decoder(GstBuffer* frame, Watch::Wish wish) {
+  if (const auto* meta = find_meta<PacketMeta>(frame); meta != nullptr && meta->watch) meta->watch->ask(wish);
+}
+
+bool is_catching_up(GstBuffer* frame) {
+  const auto* meta = find_meta<PacketMeta>(frame);
+  return meta != nullptr && Clock::now() < meta->catching_up_until;
+}
+
 template PacketMeta* find_meta(GstBuffer*);
 template PacketMeta& add_meta(GstBuffer*, PacketMeta);
 template void remove_meta<PacketMeta>(GstBuffer*);

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include <map>
+#include "framework/effort/glance.hpp"
+#include "framework/effort/watch.hpp"
 #include "framework/model/pass.hpp"
 #include "framework/result/result.hpp"
 #include "framework/video/packet_ring.hpp"
@@ -26,8 +28,12 @@ struct ResultMeta {
   size_t standard_entries = 0;        // of the buffer's standard analytics meta that the result already holds
   std::map<int, guint> standard_ids;  // of the objects there, by their own
   bool is_still = false;              // and so not one of many frames of its size
+  std::vector<ModelGlance> glances;   // for the tracker
 
-  void move(const Affine& map, const Rect& bounds) { result.move(map, bounds); }
+  void move(const Affine& map, const Rect& bounds) {
+    result.move(map, bounds);
+    for (ModelGlance& each : glances) each.to_frame = each.to_frame.then(map);
+  }
 };
 
 // Finished jobs whose outputs are not decoded yet.
@@ -39,6 +45,7 @@ struct JobsMeta {
     std::vector<std::pair<Affine, Rect>> moves;  // of the picture, since the jobs saw it
     bool exported = false;                       // as standard tensors, for another decoder
     std::shared_ptr<const Gallery> gallery;      // may be null
+    std::shared_ptr<const Glance> glance;        // null at full effort
   };
   std::vector<Entry> entries;
 
@@ -65,6 +72,10 @@ struct PacketMeta {
   PacketPlace decoded;
   PacketPlace recorded;               // the same, unless the camera has a stream of its own for that
   std::shared_ptr<GstBuffer> pixels;  // shares the memory that the source gave, so whoever writes gets other memory
+  std::shared_ptr<Watch> watch;       // of the decoder; may be null
+  Pixels shown = Pixels::own;
+  Seconds held{};                       // by the decoder, on the clock
+  Clock::time_point catching_up_until;  // until then it is one of a burst, and is not to be dropped
 
   void move(const Affine& /*map*/, const Rect& /*bounds*/) { pixels = nullptr; }
 };
@@ -84,5 +95,11 @@ bool has_undecoded_outputs(GstBuffer* buffer);
 
 // Null unless the frame still is what its packets show: not drawn on, blurred, converted or scaled.
 const PacketMeta* own_packets(GstBuffer* frame);
+
+// Whose pixels the frame has.
+Pixels pixels_of(GstBuffer* frame);
+// Tells the decoder that the frame came from, if that can economise.
+void ask_decoder(GstBuffer* frame, Watch::Wish wish);
+bool is_catching_up(GstBuffer* frame);
 
 }  // namespace fovea::gst

@@ -99,4 +99,9 @@ Ref<GstBuffer> copy_picture(const AVFrame& picture, const GstVideoInfo& format) 
   return without_padding(wrap_picture(picture, format).get(), format);
 }
 
+Image image_of(const AVFrame& picture, const GstVideoCodecState& input) {
+  const GstVideoInfo format = describe_picture(picture, input);
+  return map_image(wrap_picture(picture, format).get(), format, {{format.width, format.height}});
+}
+
 }  // namespace fovea::gst

@@ -3,6 +3,7 @@
 
 #include <gst/video/video.h>
 
+#include "framework/image/image.hpp"
 #include "plugins/base/ref.hpp"
 
 struct AVFrame;
@@ -18,5 +19,8 @@ Ref<GstBuffer> wrap_picture(const AVFrame& picture, const GstVideoInfo& format);
 
 // A copy in GStreamer's default layout, for elements that do not read strides.
 Ref<GstBuffer> copy_picture(const AVFrame& picture, const GstVideoInfo& format);
+
+// The picture where it lies, which the image holds.
+Image image_of(const AVFrame& picture, const GstVideoCodecState& input);
 
 }  // namespace fovea::gst

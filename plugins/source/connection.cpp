@@ -10,6 +10,7 @@
 #include "framework/support/secrets.hpp"
 #include "framework/support/text.hpp"
 #include "plugins/base/video.hpp"
+#include "plugins/meta/metas.hpp"
 #include "plugins/source/packet_tap.hpp"
 
 namespace fovea::gst {
@@ -78,7 +79,8 @@ Connection::Connection(const Camera& camera, bool udp, const std::shared_ptr<Pac
            [this](const std::string& reason) { events_.failure({reason}); },
            [this, ring](GstPad* pad) {
              const std::function<void()> heard = [this] { events_.frame({.arrived = Clock::now()}); };
-             tap_packets(pad, ring, camera_.is_decoded ? nullptr : heard);
+             tap_packets(pad, ring, watch_, camera_.is_decoded ? nullptr : heard);
+             decoder_sink_.reset(GST_PAD(gst_object_ref(pad)));
            }}) {
   const GstBusSyncHandler on_message = [](GstBus* /*bus*/, GstMessage* message, gpointer self) {
     static_cast<Connection*>(self)->handle(Ref<GstMessage>(message).get());
@@ -105,13 +107,19 @@ Connection::~Connection() {
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
 }
 
+void Connection::end_stream() {
+  gst_pad_send_event(decoder_sink_.get(), gst_event_new_eos());
+}
+
 void Connection::prepare_sink() {
   g_object_set(sink_, "sync", TRUE, "signal-handoffs", TRUE, "enable-last-sample", FALSE, nullptr);
   connect(
       sink_, "handoff",
       [](GstElement*, GstBuffer* frame, GstPad* pad, Connection* self) {
+        const auto* packets = find_meta<PacketMeta>(frame);
+        const auto held = std::chrono::duration_cast<Clock::duration>(packets != nullptr ? packets->held : Seconds());
         self->events_.frame(
-            {Ref<GstBuffer>(gst_buffer_ref(frame)), Ref<GstCaps>(gst_pad_get_current_caps(pad)), Clock::now()});
+            {Ref<GstBuffer>(gst_buffer_ref(frame)), Ref<GstCaps>(gst_pad_get_current_caps(pad)), Clock::now() - held});
       },
       this);
   // A hardware decoder is to give system memory, and any decoder may leave its padding.

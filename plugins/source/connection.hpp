@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/effort/watch.hpp"
 #include "framework/video/packet_ring.hpp"
 #include "plugins/source/camera.hpp"
 #include "plugins/source/decoding.hpp"
@@ -44,6 +45,10 @@ class Connection {
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
+  [[nodiscard]] const Watch& watch() const { return *watch_; }
+  // For a decoder that economises: makes it give out what it holds, and returns when it has.
+  void end_stream();
+
  private:
   GstElement* add(const char* name, const char* package) { return add_stock_element(pipeline_.get(), name, package); }
   void add_source(bool udp);
@@ -60,6 +65,8 @@ class Connection {
 
   const Camera& camera_;
   Events events_;
+  std::shared_ptr<Watch> watch_ = std::make_shared<Watch>();
+  Ref<GstPad> decoder_sink_;
   Ref<GstElement> pipeline_;
   GstElement* sink_;
   GstElement* packets_ = nullptr;

@@ -36,6 +36,7 @@ class OrderClock {
 
 struct Tap {
   std::shared_ptr<PacketRing> ring;
+  std::shared_ptr<Watch> watch;
   std::function<void()> instead;
   std::optional<Packet> format;
   bool has_stamps = false;
@@ -92,7 +93,7 @@ struct Tap {
     if (!has_stamps && packet.codec != Codec::jpeg) stamp = clock.stamp(packet);
     const PacketPlace place{ring, ring->add(std::move(packet), stamp)};
     buffer = gst_buffer_make_writable(buffer);
-    add_meta(buffer, PacketMeta{place, place});
+    add_meta(buffer, PacketMeta{place, place, nullptr, watch});
     if (instead) instead();
     return buffer;
   }
@@ -100,7 +101,8 @@ struct Tap {
 
 }  // namespace
 
-void tap_packets(GstPad* decoder_sink, std::shared_ptr<PacketRing> ring, std::function<void()> instead) {
+void tap_packets(GstPad* decoder_sink, std::shared_ptr<PacketRing> ring, std::shared_ptr<Watch> watch,
+                 std::function<void()> instead) {
   const GstPadProbeCallback probe = [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer data) {
     auto& tap = *static_cast<Tap*>(data);
     if ((info->type & GST_PAD_PROBE_TYPE_BUFFER) != 0) {
@@ -116,7 +118,7 @@ void tap_packets(GstPad* decoder_sink, std::shared_ptr<PacketRing> ring, std::fu
   ring->restart();
   const auto watched = static_cast<GstPadProbeType>(  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): flags
       GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM);
-  gst_pad_add_probe(decoder_sink, watched, probe, new Tap{std::move(ring), std::move(instead)},
+  gst_pad_add_probe(decoder_sink, watched, probe, new Tap{std::move(ring), std::move(watch), std::move(instead)},
                     [](gpointer tap) { delete static_cast<Tap*>(tap); });
 }
 

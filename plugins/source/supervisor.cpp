@@ -5,6 +5,7 @@
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
 #include "plugins/burst.hpp"
+#include "plugins/meta/metas.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -47,6 +48,7 @@ void Supervisor::signal(const Change& change) {
 
 void Supervisor::set_flushing(bool flushing) {
   signal([&] { flushing_ = flushing; });
+  has_room_.notify_one();
   flushing ? g_cancellable_cancel(cancelled_.get()) : g_cancellable_reset(cancelled_.get());
 }
 
@@ -54,24 +56,51 @@ GstFlowReturn Supervisor::next(Connection::Frame& frame) {
   while (true) {
     std::unique_lock lock(mutex_);
     const auto deadline = connection_ ? heard_ + camera_.timeout : next_attempt_;
-    changed_.wait_until(lock, deadline, [&] { return flushing_ || !frames_.empty() || failure_; });
+    const auto has_news = [&] { return flushing_ || !frames_.empty() || (failure_ && !is_ending_); };
+    is_ending_ ? changed_.wait(lock, has_news) : static_cast<void>(changed_.wait_until(lock, deadline, has_news));
     if (flushing_) return GST_FLOW_FLUSHING;
     if (!frames_.empty()) {
       frame = std::move(frames_.front());
       frames_.pop_front();
       lock.unlock();
+      has_room_.notify_one();
       if (frames_given_++ == 0) come_up();
       return GST_FLOW_OK;
     }
     const auto failure = failure_;
     lock.unlock();
     if (failure && failure->kind == Failure::Kind::finished) return GST_FLOW_EOS;
-    if (failure || connection_) {
-      go_down(failure.value_or(Failure{fmt::format("it gave no frame for {:g} s", camera_.timeout.count())}));
-    } else {
+    if (!failure && !connection_) {
       connect();
+    } else if (failure || !is_only_holding()) {
+      const auto cause = failure.value_or(Failure{fmt::format("it gave no frame for {:g} s", camera_.timeout.count())});
+      if (!end_stream(cause)) go_down(cause);
     }
   }
+}
+
+// Packets that the decoder holds show as well as frames do that the camera is there.
+bool Supervisor::is_only_holding() {
+  const auto newest = ring_->newest();
+  if (!connection_ || !connection_->watch().holds || !newest) return false;
+  const Seconds silence = std::max<Seconds>(std::chrono::system_clock::now() - newest->utc, {});
+  const bool is_there = silence < camera_.timeout;
+  if (is_there) signal([&] { heard_ = Clock::now() - silence; });
+  return is_there;
+}
+
+// What happened just before a camera failed may be what matters most. Returns whether there is something to wait for.
+bool Supervisor::end_stream(const Failure& failure) {
+  if (!connection_ || !connection_->watch().economises || ending_.valid()) return false;
+  signal([&] {
+    failure_ = failure;
+    is_ending_ = true;
+  });
+  ending_ = std::async(std::launch::async, [this, connection = &*connection_] {
+    connection->end_stream();
+    signal([&] { is_ending_ = false; });
+  });
+  return true;
 }
 
 void Supervisor::connect() {
@@ -93,9 +122,15 @@ void Supervisor::connect() {
 }
 
 void Supervisor::receive(Connection::Frame frame) {
+  const auto* packets = frame.pixels ? find_meta<PacketMeta>(frame.pixels.get()) : nullptr;
+  const auto patience = packets != nullptr ? packets->catching_up_until : Clock::time_point();
+  if (Clock::now() < patience) {
+    std::unique_lock lock(mutex_);
+    has_room_.wait_until(lock, patience, [&] { return flushing_ || frames_.size() < limits::frames_per_camera; });
+  }
   signal([&] {
-    if (failure_) return;
-    heard_ = frame.arrived;
+    if (failure_ && patience == Clock::time_point()) return;
+    heard_ = Clock::now();
     frames_.push_back(std::move(frame));
     if (frames_.size() <= limits::frames_per_camera ||
         is_burst(frames_.size() - 1 - limits::frames_per_camera, frames_[0].arrived))
@@ -106,6 +141,7 @@ void Supervisor::receive(Connection::Frame frame) {
 }
 
 void Supervisor::go_down(const Failure& failure) {
+  ending_ = {};
   connection_.reset();
   signal([&] {
     failure_.reset();

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <future>
 
 #include "framework/result/result.hpp"
 #include "plugins/source/connection.hpp"
@@ -36,6 +37,8 @@ class Supervisor {
   void connect();
   void receive(Connection::Frame frame);
   void go_down(const Failure& failure);
+  [[nodiscard]] bool is_only_holding();
+  bool end_stream(const Failure& failure);
   void come_up();
 
   Camera camera_;
@@ -43,12 +46,14 @@ class Supervisor {
   std::function<void(Event)> notify_;
   std::shared_ptr<PacketRing> ring_;
   std::unique_ptr<GCancellable, decltype(&g_object_unref)> cancelled_{g_cancellable_new(), g_object_unref};
-  std::mutex mutex_;  // guards the next four, and is taken before the status's
+  std::mutex mutex_;  // guards the next five, and is taken before the status's
   std::deque<Connection::Frame> frames_;
   std::optional<Failure> failure_;  // the connection's first
   Moment heard_;
   bool flushing_ = false;
+  bool is_ending_ = false;  // the decoder of a failed connection is giving out what it held
   std::condition_variable changed_;
+  std::condition_variable has_room_;
   bool udp_;  // the rest belong to the thread that asks
   bool was_up_ = false;
   std::int64_t frames_given_ = 0;
@@ -56,6 +61,7 @@ class Supervisor {
   Moment next_attempt_;
   Moment up_since_;
   std::optional<Connection> connection_;
+  std::future<void> ending_;
 };
 
 }  // namespace fovea::gst

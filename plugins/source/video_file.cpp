@@ -19,10 +19,12 @@ std::atomic<int> open_files = 0;
 VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::function<void(GstPad*)> on_video)
     : bin_(bin),
       completeness_(check_container(path)),
-      decoding_(bin.self(),
-                {[this, threads] { return threads > 0 ? threads : fair_threads(); }, std::move(on_video),
-                 [this](const std::string& reason) { fail(reason); },
-                 [](GstPad* pad) { tap_packets(pad, std::make_shared<PacketRing>(limits::packet_bytes, false)); }}) {
+      decoding_(bin.self(), {[this, threads] { return threads > 0 ? threads : fair_threads(); }, std::move(on_video),
+                             [this](const std::string& reason) { fail(reason); },
+                             [](GstPad* pad) {
+                               tap_packets(pad, std::make_shared<PacketRing>(limits::packet_bytes, false),
+                                           std::make_shared<Watch>());
+                             }}) {
   GstElement* reader = add_stock_element(bin.self(), "filesrc", "gstreamer");
   g_object_set(reader, "location", path.c_str(), nullptr);
   gst_element_link(reader, decoding_.element());

@@ -39,9 +39,9 @@ def number_of(pixels):
     return sum(int(pixels[-3, int((24 * bit + 12) * zoom), 1] > 128) << bit for bit in range(BITS))
 
 
-def scene(path, place=walking, frames=60, options=("-bf", 0, "-g", 10, "-sc_threshold", 0)):
+def scene(path, place=walking, frames=60, options=("-bf", 0, "-g", 10, "-sc_threshold", 0), bars=lambda number: number):
     words = ["ffmpeg", "-v", "error", "-f", "rawvideo", "-pix_fmt", "bgr24", "-s", "320x180", "-r", 25, "-i", "-"]
-    pixels = b"".join(numbered_frame(number, place(number)).tobytes() for number in range(frames))
+    pixels = b"".join(numbered_frame(bars(number), place(number)).tobytes() for number in range(frames))
     subprocess.run(map(str, [*words, "-pix_fmt", "yuv420p", "-crf", 12, *options, path]), input=pixels, check=True)
     return path
 
