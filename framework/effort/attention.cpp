@@ -194,7 +194,7 @@ bool Attention::add_tracks(Seconds time, std::vector<std::uint8_t>& explained, N
       explained[cell] = 1;
       in_vain_[cell] = {};
     });
-    need.add(swept, (time - seen) / track.patience);
+    need.add(track.is_ambiguous ? Box::of(geometry_.stored) : swept, (time - seen) / track.patience);
   }
   return is_busy;
 }

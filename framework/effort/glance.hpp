@@ -19,7 +19,8 @@ struct Prospect {
   Box in_a_second;  // if it goes on as it does
   Box seen_box;     // as last detected
   Seconds seen{};
-  Seconds patience{};  // for how long after that its prediction can be trusted, if it moves
+  Seconds patience{};         // for how long after that its prediction can be trusted, if it moves
+  bool is_ambiguous = false;  // its class flickers, so what surrounds it may sway the model
 };
 
 // How much of one frame one model has seen. Its boxes are in stored pixels of the frame that the model got.

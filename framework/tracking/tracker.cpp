@@ -187,6 +187,7 @@ void Tracker::absorb(Track& track, const Detection& found) {
   track.box = {mix(&Box::left), mix(&Box::top), mix(&Box::right), mix(&Box::bottom)};
   if (found.kind != track.kind || (track.born != time_ && std::abs(found.score - track.score) > erratic_swing))
     track.erratic_until = time_ + Seconds(erratic_time);
+  if (found.kind != track.kind) track.ambiguous_until = time_ + Seconds(ambiguous_time);
   track.seen_box = track.box;
   track.overlooked = 0;
   track.was_weak = found.weak;

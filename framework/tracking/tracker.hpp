@@ -51,6 +51,7 @@ class Tracker {
     bool is_behind = false;  // another, when it was last missed
     Seconds changed{};       // when its pixels last did
     Seconds erratic_until{};
+    Seconds ambiguous_until{};
     float misfit = 0;    // the worst of its pixels since it was seen
     int overlooked = 0;  // how often in a row, while it stood
     int rested = 0;      // frames since it was looked at

@@ -175,7 +175,8 @@ void Tracks::answer(const ModelGlance& glance) const {
     const State state =
         track.misses > 0 ? State::lost : (track.id == 0 && !track.stands ? State::unconfirmed : State::followed);
     prospects.push_back({state, to_glance(track.box), to_glance(tracker_.box_in_a_second(track)),
-                         to_glance(track.seen_box), track.seen, tracker_.patience(track)});
+                         to_glance(track.seen_box), track.seen, tracker_.patience(track),
+                         time_ < track.ambiguous_until});
   }
   glance.glance->answer(std::move(prospects));
 }

@@ -78,6 +78,8 @@ inline constexpr float shown_patch = 0.7F;
 // A track is erratic for a while after its class has flickered, or its score has swung by this much.
 inline constexpr float erratic_swing = 0.3F;
 inline constexpr float erratic_time = 0.25F;
+// After a flicker of its class it is looked at with all its surroundings for this long.
+inline constexpr float ambiguous_time = 1.0F;
 // How long a track does without a look: if it is erratic or starts to move, if it is unconfirmed, and otherwise for as
 // long as it takes to move by its own size, within these bounds. If its pixels are lost it is the first of those.
 inline constexpr float erratic_patience = 0.08F;
