@@ -9,56 +9,16 @@ processes, start-up included, and the systems take turns. The exit code is 1 if 
 import argparse
 import json
 import math
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).parent
-STREAMS = 4
-CPUS = len(os.sched_getaffinity(0))
+from systems import CPUS, HERE, STREAMS, dl_streamer, fovea, has_dl_streamer, measure, median, repeated
+
 # The clip, its frames, and how many times as fast as the script Fovea must be on it.
 WORKLOADS = {"1080p": ("pedestrians-1080p.h264", 150, 1.7), "540p": ("motorway.mp4", 335, 2.0)}
-
-
-@dataclass
-class Sample:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    frames: int
-    boxes: int
-
-    fps = property(lambda self: self.frames / self.seconds)
-    cpu_ms = property(lambda self: 1000 * self.cpu_seconds / self.frames)
-    busy_cpus = property(lambda self: self.cpu_seconds / self.seconds)
-
-
-def measure(commands, folder, frames):
-    """Runs the commands together. They write .jsonl files into `folder`, which must end up with `frames` lines."""
-    for old in folder.glob("*.jsonl"):
-        old.unlink()
-    env = os.environ | {"OMP_WAIT_POLICY": "passive"}
-    with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        running = [subprocess.Popen(list(map(str, words)), env=env, stdout=log, stderr=log) for words in commands]
-        ended = [os.wait4(process.pid, 0) for process in running]
-        seconds = time.perf_counter() - start
-        results = [json.loads(line) for path in folder.glob("*.jsonl") for line in path.open() if line.strip()]
-        if any(status for _, status, _ in ended) or len(results) != frames:
-            log.seek(0)
-            sys.exit(f"{commands[0][0]} gave {len(results)} of {frames} frames\n{log.read()}")
-    cpu = sum(usage.ru_utime + usage.ru_stime for *_, usage in ended)
-    memory = sum(usage.ru_maxrss for *_, usage in ended) * 1024 / 1e6
-    return Sample(seconds, cpu, memory, frames, sum(len(result.get("objects", [])) for result in results))
-
-
-def fovea(model, videos, folder):
-    return [["fovea", "run", *videos, "--model", model, "--json", folder / "fovea.jsonl"]]
 
 
 def script(model, videos, folder):
@@ -68,43 +28,9 @@ def script(model, videos, folder):
     ]
 
 
-def has_dl_streamer():
-    installed = subprocess.run(["gst-inspect-1.0", "--exists", "gvadetect"], check=False).returncode == 0
-    if not installed:
-        print("DL Streamer is left out: gvadetect is not installed.")
-    return installed
-
-
-def dl_streamer(model, videos, folder, then=""):
-    """`then` is further elements for each stream, each followed by a `!`."""
-    words = ["gst-launch-1.0", "-q"]
-    for i, video in enumerate(videos):
-        words += ["filesrc", f"location={video}", "!", "parsebin", "!", "avdec_h264", "max-threads=1", "!"]
-        words += ["gvadetect", f"model={model}", f"model-proc={HERE / 'yolox-model-proc.json'}", "threshold=0.4"]
-        words += ["device=CPU", "pre-process-backend=opencv", "model-instance-id=a", f"nireq={2 * CPUS}"]
-        words += [f"ie-config=NUM_STREAMS={CPUS}", "!", "queue", "!", "gvametaconvert", "add-empty-results=true", "!"]
-        words += ["gvametapublish", "file-format=json-lines", f"file-path={folder}/{i}.jsonl", "!"]
-        words += [*then.split(), "fakesink", "sync=false", "async=false"]
-    return [words]
-
-
 def floors(model, video):
     words = ["fovea", "bench", model, video, "--streams", str(STREAMS), "--seconds", "5", "--json"]
     return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
-
-
-def repeated(clip, times, folder):
-    long = folder / clip.name
-    if clip.suffix == ".h264":
-        long.write_bytes(clip.read_bytes() * times)
-    else:
-        loop = ["-stream_loop", str(times - 1)]
-        subprocess.run(["ffmpeg", "-v", "error", *loop, "-i", clip, "-an", "-c", "copy", long], check=True)
-    return long
-
-
-def median(samples, figure):
-    return statistics.median(getattr(sample, figure) for sample in samples)
 
 
 def print_row(name, samples):

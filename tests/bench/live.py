@@ -20,7 +20,8 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from compare import dl_streamer, has_dl_streamer, measure, median, repeated, script
+from compare import script
+from systems import dl_streamer, has_dl_streamer, measure, median, repeated
 from views import DATA, DETECTOR, EMBEDDER, MODELS, ROOT, report
 
 from support.browser import HOST, WATCH, chromium, drawings, view_port
@@ -117,7 +118,7 @@ def watched(processes, folder):
             if how == "watched":
                 whole_rates.append(2400 / (time.perf_counter() - start))
         for then, samples in peer.items():
-            samples.append(measure(dl_streamer(DETECTOR, [video] * 4, folder, then), folder, 2400))
+            samples.append(measure(dl_streamer(DETECTOR, [video] * 4, folder, then=then), folder, 2400))
     alone, seen, drawn = map(statistics.median, rates.values())
     yield report(
         seen >= 0.95 * alone,

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from compare import repeated
+from systems import repeated
 from views import DATA, MODELS, report
 
 from support.npu import BUILD, SCRIPTED_BPU, replaying
