@@ -25,7 +25,8 @@ if host_machine.cpu_family() in ['arm', 'aarch64']
   # GCC notes in every file that versions long gone passed arguments differently.
   add_project_arguments('-Wno-psabi', language: 'cpp')
 endif
-root_include = include_directories('.')
+# Meson names a precompiled header without its folder, and editors must find it too.
+root_include = include_directories('.', 'pch')
 
 fmt = dependency('fmt', include_type: 'system')
 highway = dependency('libhwy', include_type: 'system')

@@ -29,6 +29,7 @@ fovea_command = executable(
   'vendor_tools.cpp',
   'view.cpp',
   dependencies: [dependency('CLI11', include_type: 'system'), client, json, yaml],
+  cpp_pch: '../pch/standard.hpp',
   install: true,
   install_rpath: '$ORIGIN/@0@:$ORIGIN/@0@/gstreamer-1.0'.format(libdir_from_bindir),
 )

@@ -110,6 +110,7 @@ libfovea = library(
   'zones/outline.cpp',
   'zones/zones.cpp',
   cpp_args: '-DFOVEA_DATA_FROM_LIBRARY="@0@"'.format(data_from_library),
+  cpp_pch: '../pch/standard.hpp',
   include_directories: root_include,
   dependencies: [
     dependency('dl'),
@@ -183,6 +184,7 @@ if has_gstreamer
     'wire/socket.cpp',
     'wire/subscriber.cpp',
     wire_schema,
+    cpp_pch: '../pch/standard.hpp',
     dependencies: [
       dependency('cppzmq', include_type: 'system'),
       dependency('libcurl', include_type: 'system'),

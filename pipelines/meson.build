@@ -27,5 +27,6 @@ libpipelines = static_library(
     soup,
     yaml,
   ],
+  cpp_pch: '../pch/with_gstreamer.hpp',
 )
 pipelines = declare_dependency(link_with: libpipelines, dependencies: plugin)

@@ -53,6 +53,7 @@ libplugin = shared_library(
   'zones.cpp',
   cpp_args: analytics_args,
   dependencies: [analytics, dependency('gio-2.0', include_type: 'system'), gstreamer, libav, outputs, postprocess],
+  cpp_pch: '../pch/with_gstreamer.hpp',
   install: true,
   install_dir: get_option('libdir') / 'gstreamer-1.0',
   install_rpath: '$ORIGIN/..',

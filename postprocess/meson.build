@@ -35,6 +35,7 @@ libpostprocess = library(
   'yolov8.cpp',
   'yolox.cpp',
   'yunet.cpp',
+  cpp_pch: '../pch/standard.hpp',
   dependencies: [fovea, yaml],
   install: true,
   install_rpath: '$ORIGIN',

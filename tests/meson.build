@@ -81,6 +81,7 @@ native_tests = executable(
   'support/elements.cpp',
   'support/main.cpp',
   cpp_args: ['-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()), stand_ins_argument],
+  cpp_pch: '../pch/with_gmock.hpp',
   link_with: bpu_regions,
   override_options: ['optimization=0'],
   dependencies: [analytics, check, gtest, highway, plugin, yaml],

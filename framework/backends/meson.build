@@ -35,6 +35,7 @@ foreach name, module : modules
   backends += shared_module(
     'fovea-' + name,
     module['sources'],
+    cpp_pch: name == 'openvino' ? '../../pch/with_openvino.hpp' : [],
     link_whole: parts.get(name, []),
     dependencies: [fovea] + module.get('dependencies', []),
     install: true,

@@ -1,0 +1,3 @@
+#include <gmock/gmock.h>
+
+#include "pch/standard.hpp"

@@ -1,0 +1,3 @@
+#include <openvino/openvino.hpp>
+
+#include "pch/standard.hpp"
