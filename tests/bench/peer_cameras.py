@@ -7,7 +7,7 @@ import yaml
 from systems import CPUS, ENVIRONMENT, clear_results, dl_streamer
 
 from support.cameras import Processes, Server, Site
-from support.tools import fovea
+from support.tools import ffmpeg, fovea
 
 FPS, SENDERS = 25, 10
 # `economy` holds the frames between two keyframes, so a backlog is judged by its least value over longer than that.
@@ -46,10 +46,12 @@ def start_fovea(model, effort, processes, folder, uris):
 def publish(processes, folder, clip, frames):
     """The senders play different parts of the clip, with keyframes at different times, as separate cameras would."""
     server = Server(processes, folder, transports=["tcp"])
-    for i in range(SENDERS):
-        start = 2 * (i * frames // (2 * FPS * SENDERS))  # on a keyframe
-        playing = ["-re", "-stream_loop", -1, "-ss", start, "-i", clip, "-c", "copy"]
-        processes.start("ffmpeg", *playing, "-rtsp_transport", "tcp", "-f", "rtsp", server.uri(i))
+    starts = [2 * (i * frames // (2 * FPS * SENDERS)) for i in range(SENDERS)]  # seconds, on keyframes
+    # FFmpeg loses its pace if it both seeks and loops, so each sender gets a rotated copy.
+    twice = ["-stream_loop", 1, "-i", clip, "-c", "copy", "-frames:v", frames]
+    copies = [ffmpeg(*twice, "-ss", start, folder / f"from-{start}.mp4") for start in starts]
+    for i, copy in enumerate(copies):
+        server.publish(i, copy)
         time.sleep(2 / SENDERS)
     return [server.uri(i) for i in range(SENDERS)]
 

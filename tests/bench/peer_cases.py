@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import openvino as ov
 from peer_quality import from_dl_streamer, from_fovea
 from systems import HERE, STREAMS, dl_streamer, fovea, measure, read_results, repeated
 from views import DATA, SHARED
@@ -86,12 +85,11 @@ class Bench:
 
     def readable(self, model):
         """DL Streamer takes every output for float32, and aborts on one of float16. Such an output gets a cast."""
-        graph = ov.Core().read_model(model)
-        if graph.output().element_type == ov.Type.f32:
+        if "fp16" not in model.name:
             return model
-        steps, output = ov.preprocess.PrePostProcessor(graph), self.scratch / f"{model.stem}.xml"
-        steps.output().tensor().set_element_type(ov.Type.f32)
-        ov.save_model(steps.build(), output)
+        output = self.scratch / f"{model.stem}.xml"
+        if not output.exists():
+            must(sys.executable, HERE / "peer_models.py", "cast", model, output)
         return output
 
     def by_hand(self, yolox, clip):
@@ -106,7 +104,7 @@ class Bench:
                 frames.append(padded.transpose(2, 0, 1))
             np.save(pictures, frames[:: math.ceil(len(frames) / 100)])
             python = Path(os.environ["FOVEA_VENDOR_DIR"], "nncf/bin/python")
-            must(python, HERE / "peer_quantise.py", yolox, pictures, output)
+            must(python, HERE / "peer_models.py", "quantise", yolox, output, pictures)
         return output
 
     def run(self, system, clip, streams=1):
