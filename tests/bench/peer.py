@@ -8,6 +8,7 @@ The systems take turns, and Fovea's cache is warm. Quality is from one pass of t
 
 import argparse
 import json
+import math
 import sys
 import tempfile
 from functools import partial
@@ -40,7 +41,9 @@ def average_precision(model):
 
 
 def agreement(reference, found):
-    return f"{share_kept(reference, found):.1%} kept, {share_kept(found, reference):.1%} confirmed"
+    shares = {"kept": share_kept(reference, found), "confirmed": share_kept(found, reference)}
+    known = [f"{share:.1%} {what}" for what, share in shares.items() if not math.isnan(share)]
+    return ", ".join(known) or "no confident boxes"
 
 
 def every(bench):
@@ -86,7 +89,7 @@ def adaptive(bench):
         shortcuts = [name for name in systems if name != BASELINE]
         if whole.name == "vtest.avi":
             score = partial(hota, truth=DATA / "mot/PETS09-S2L1", rows=bench.scratch / "rows.txt")
-            tracked = bench.look(theirs(DETECTOR, after=TRACKER), clip)[0]
+            tracked = bench.look(theirs(DETECTOR, after="gvatrack tracking-type=zero-term !"), clip)[0]
             scores = {name: (score(found[name]), score(full.get(name, tracked))) for name in shortcuts}
             quality = {name: f"HOTA {got:.1f}; {wanted:.1f} on every frame" for name, (got, wanted) in scores.items()}
             loss = scores[ADAPTIVE][1] - scores[ADAPTIVE][0]

@@ -36,8 +36,10 @@ def clear_results(folder):
 
 
 def read_results(folder):
+    """One for each frame: the line in which Fovea ends a stream's tracks is left out."""
     lines = (line for path in sorted(folder.glob("*.jsonl")) for line in path.read_text().splitlines())
-    return [json.loads(line) for line in lines if line.strip()]
+    results = (json.loads(line) for line in lines if line.strip())
+    return [result for result in results if "frame" in result or "events" not in result]
 
 
 def measure(commands, folder, frames):
