@@ -137,18 +137,24 @@ def economy(bench):
             count = f"{len(visits) - len(missed)} of {len(visits)} visits"
             table.add(f"{name}, {DETECTOR.stem}", rates, {ECONOMY: count})
             if rate == "vbr":
-                table.check(f"every visit on {whole.name}", count, not missed)
+                table.check(f"every visit on {whole.name}", count, bool(visits) and not missed)
             else:
-                table.check(f"every visit of 2 s or more on {whole.name}", count, max(missed, default=0) < 2)
+                table.check(
+                    f"every visit of 2 s or more on {whole.name}", count, bool(visits) and max(missed, default=0) < 2
+                )
     return table
 
 
 def untuned(bench):
     table, full = Table("Clips and a model that nothing was tuned on"), "Fovea, every frame"
-    table.notes.append(f"{DETECTOR.stem} is optimised. {UNTUNED_MODEL.stem} is quantised already, and runs as it is.")
+    table.notes.append(
+        f"Fovea has {DETECTOR.stem} optimised. {UNTUNED_MODEL.stem} is quantised already and runs as it is,"
+    )
+    table.notes.append("on the first 60 frames only, since it is slow in both systems.")
     for model in (DETECTOR, UNTUNED_MODEL):
         for whole in (video("dashcam.mp4"), video("desk-1080p.mp4")):
-            clip, own = bench.shortened(whole), bench.optimised(model, whole) if model == DETECTOR else model
+            own, part = (bench.optimised(model, whole), whole) if model == DETECTOR else (model, bench.head(whole, 60))
+            clip = bench.shortened(part)
             systems = {BASELINE: theirs(model), full: ours(own), ADAPTIVE: ours(own, "--effort adaptive")}
             rates, found = bench.race(systems, clip)
             tracked = bench.look(ours(own, "--effort full --track"), clip)[0]
@@ -164,7 +170,7 @@ def cameras(bench):
     model, clip = quiet_model(bench), bench.quiet_site(SEEDS[0])[0]["vbr"]
     starts = {BASELINE: (partial(peer_cameras.start_dl_streamer, DETECTOR), theirs(DETECTOR), quiet_part(bench, clip))}
     for effort in ("full", "adaptive", "economy"):
-        part = bench.head(clip, 500 if effort == "full" else 1000)
+        part = quiet_part(bench, clip) if effort == "full" else bench.head(clip, 1000)
         start = partial(peer_cameras.start_fovea, model, effort)
         starts[f"Fovea {effort}"] = start, ours(model, f"--effort {effort}"), part
     print(f"\n### Live cameras\n\nThey show {clip.name}. MediaMTX and the senders share the {CPUS} CPUs.\n")
@@ -172,7 +178,7 @@ def cameras(bench):
     with tempfile.TemporaryDirectory() as scratch, Processes() as processes:
         uris = peer_cameras.publish(processes, Path(scratch), clip, frame_count(clip))
         for name, (start, system, part) in starts.items():
-            guess = peer_cameras.estimate(bench.run(system, part).cpu_ms)
+            guess = peer_cameras.estimate(bench.race({name: system}, bench.shortened(part))[0][name])
             holds = partial(peer_cameras.holds, start, uris=uris, folder=Path(scratch), seconds=bench.seconds)
             print("| {} | {} | {} |".format(name, *peer_cameras.largest(holds, guess)), flush=True)
 

@@ -76,9 +76,9 @@ def holds(start, count, uris, folder, seconds):
         return losses() == lost and late - early < 0.02 * FPS * count * seconds
 
 
-def estimate(cpu_ms):
-    """From the time of a frame of a file. Sending and receiving take about a hundredth of a CPU for each camera."""
-    return int(0.9 * CPUS / (FPS * cpu_ms / 1000 + 0.01))
+def estimate(frames_per_cpu_second):
+    """From the rate on a file. Sending and receiving take about a hundredth of a CPU for each camera."""
+    return int(0.9 * CPUS / (FPS / frames_per_cpu_second + 0.01))
 
 
 def largest(passes, guess):

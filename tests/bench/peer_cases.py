@@ -80,7 +80,7 @@ class Bench:
                 refusal.write_text(result.stderr.splitlines()[-1])
         if output.exists():
             return output
-        self.refusals[f"{model.name} on {clip.name}"] = refusal.read_text()
+        self.refusals[f"{model.name} on {clip.name}"] = refusal.read_text().strip()
         return model
 
     def readable(self, model):
