@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,10 +75,10 @@ class Bench:
         if not output.exists() and not refusal.exists():
             result = call("fovea", "optimize", model, "--calibrate", clip, "--output", output, "--yes", timeout=HOUR)
             output.with_suffix(".log").write_text(result.stderr)
-            if result.returncode and not any(reason in result.stderr for reason in ("agreement", "confident")):
+            if verdict := re.search(r".*(nothing was written|needed to judge).*", result.stderr):
+                refusal.write_text(verdict[0])
+            elif result.returncode:
                 sys.exit(result.stderr)
-            if result.returncode:
-                refusal.write_text(result.stderr.splitlines()[-1])
         if output.exists():
             return output
         self.refusals[f"{model.name} on {clip.name}"] = refusal.read_text().strip()
