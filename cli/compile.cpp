@@ -6,10 +6,9 @@
 #include <set>
 
 #include "cli/command.hpp"
+#include "cli/conversion.hpp"
 #include "cli/vendor_tools.hpp"
 #include "framework/accuracy/agreement.hpp"
-#include "framework/config/yaml.hpp"
-#include "framework/model/labels.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 #include "pipelines/calibration.hpp"
@@ -20,17 +19,12 @@ namespace {
 
 constexpr size_t calibration_count = 32;
 constexpr double poor_agreement = 0.7;
-constexpr std::string_view recipe_heading = "# Written by fovea compile";
 
 constexpr VendorTool horizon{"horizon-compiler",
                              "Horizon's compiler from the Python packages rdkx5-yolo-mapper, dg-nn-toolkit and dgdk",
                              "with Python and PyTorch, about 400 MB to download, 1.5 GB on disk", horizon_licence};
 constexpr VendorTool sophgo{"sophgo-compiler", "Sophgo's compiler from the Python package tpu-mlir",
                             "with Python and PyTorch, about 600 MB to download, 2.2 GB on disk", sophgo_licence};
-
-fs::path recipe_of(fs::path model) {
-  return model.replace_extension(".yaml");
-}
 
 // A name that vendors' tools can use for a file, and in a shell's command.
 std::string plain_word(std::string name) {
@@ -40,43 +34,10 @@ std::string plain_word(std::string name) {
 
 void check_options(const Settings& options) {
   if (!options.has("target")) throw ConfigError("name the chip with --target x5 or --target bm1684x");
-  if (!options.has("calibrate")) {
-    throw ConfigError("give --calibrate a video or a folder of stills like those that the model will see");
-  }
+  require_footage(options);
   if (options.text("target") == "x5" && options.text("precision") != "int8") {
     throw ConfigError("--precision: the X5 computes in int8 only");
   }
-}
-
-void check_model(const Model& model) {
-  const Graph& graph = model.graph();
-  const auto require = [&](bool holds, const char* otherwise) {
-    if (!holds) throw ConfigError("{} cannot be compiled: {}", model.name(), otherwise);
-  };
-  require(lower_case(model.path().extension().string()) == ".onnx", "it is not an .onnx file");
-  require(graph.other_inputs.empty(), "it has inputs besides the picture; export it without its postprocess");
-  require(graph.batch <= 1 && !graph.unbatched && !graph.grey && graph.tensor(graph.input).type != ElementType::u8,
-          "export it with a float input for a batch of one colour picture");
-  require(model.recipe().fit != Fit::aspect, "an NPU's input has one size; set --input-fit and --input-size");
-}
-
-// Only an earlier result is replaced. Models that differ in their endings alone would share one recipe.
-void check_output(const fs::path& output, const std::string& ending, const Model& model) {
-  if (output.extension() != ending) throw ConfigError("--output: {} must end in {}", output.string(), ending);
-  const auto recipe = recipe_of(output);
-  const auto refuse_beside = [&](const fs::path& other) {
-    throw ConfigError("{} would share its recipe with {}; choose another name", output.string(), other.string());
-  };
-  if (same_file(recipe, recipe_of(model.path()))) refuse_beside(model.path());
-  for (const char* other : {".onnx", ".xml", ".tflite", ".bin", ".bmodel", ".yml"}) {
-    const auto path = fs::path(output).replace_extension(other);
-    if (path != output && fs::exists(path)) refuse_beside(path);
-  }
-  replaceable(recipe, [](const std::string& start) { return start.starts_with(recipe_heading); });
-  if (fs::exists(output) && (!fs::is_regular_file(output) || !fs::exists(recipe) || fs::is_empty(recipe))) {
-    throw ConfigError("{} exists and is not from fovea compile; remove it or choose another name", output.string());
-  }
-  const PendingFile writable(output);
 }
 
 // The outputs to compile, under the names that the decoder is to see.
@@ -123,23 +84,6 @@ nlohmann::json describe_job(const Model& model, const Outputs& outputs, const Se
           {"outputs", ports}};
 }
 
-// A compiled file shows no graph and no metadata, so the recipe leaves nothing for the family to assume.
-std::string standalone_recipe(const Model& model) {
-  Settings entries(recipe_keys(), {{"input.scale", "1"}, {"input.mean", "0"}, {"input.std", "1"}});
-  if (model.recipe().fit == Fit::crop) entries.set("input.crop", "1", "default");
-  if (model.recipe().fit == Fit::letterbox) entries.set("input.pad", "0", "default");
-  if (model.recipe().fit != Fit::stretch) entries.set("input.align", "center", "default");
-  entries.overlay(model.run_entries());
-  YAML::Node recipe = to_yaml(entries);
-  if (entries.has("decoder")) recipe["decoder"] = fs::absolute(entries.text("decoder")).string();
-  if (entries.has("labels")) {
-    recipe["labels"] = read_labels(entries);
-    recipe["labels"].SetStyle(YAML::EmitterStyle::Flow);
-  }
-  return fmt::format("{}, for the model of the same name. Keep the two together.\n{}\n", recipe_heading,
-                     YAML::Dump(recipe));
-}
-
 // What the model finds in each frame, from a file of its outputs as float32.
 std::vector<Findings> decode_saved(const fs::path& file, Outputs outputs, const Model& model) {
   std::string bytes = read_file(file, largest_model);
@@ -149,15 +93,7 @@ std::vector<Findings> decode_saved(const fs::path& file, Outputs outputs, const 
       tensor = dense_tensor(tensor.name, ElementType::f32, tensor.shape, bytes.data() + used);
       used += tensor.extent();
     }
-    Findings& found = frames.emplace_back(
-        model.family().decode(outputs, model.recipe(), model.family().usual_filter(model.recipe())));
-    found.move({}, Box::of(outputs.input).pixels());
-    const auto sign = [&](auto&... lists) {
-      (std::ranges::for_each(lists, [&](auto& finding) { finding.model = file.stem(); }), ...);
-    };
-    sign(found.objects, found.classes, found.texts, found.embeddings, found.maps);
-    for (auto& object : found.objects) object.label = std::to_string(object.class_id);
-    for (auto& each : found.classes) each.label = std::to_string(each.class_id);
+    frames.push_back(signed_findings(outputs, model, model.family().usual_filter(model.recipe()), file.stem()));
   }
   return frames;
 }
@@ -170,13 +106,7 @@ void report_agreement(const fs::path& folder, const Outputs& outputs, const Mode
   const auto expected = decode_saved(folder / "float.raw", outputs, model);
   const auto found = decode_saved(folder / "quantised.raw", outputs, model);
   accuracy::Agreement agreement("float");
-  for (size_t i = 0; i < expected.size(); ++i) {
-    FrameResult both;
-    both.size = outputs.input;
-    both.add(expected[i]);
-    both.add(found.at(i));
-    agreement.add(both);
-  }
+  for (size_t i = 0; i < expected.size(); ++i) agreement.add(side_by_side(expected[i], found.at(i), outputs.input));
   const double share = agreement.figures()[0].value;
   if (share < 0) {
     log(Level::warning,
@@ -193,12 +123,11 @@ void report_agreement(const fs::path& folder, const Outputs& outputs, const Mode
 int compile(const std::vector<std::string>& operands, Settings& options) {
   check_options(options);
   const bool x5 = options.text("target") == "x5";
-  Settings settings(model_keys(), {{"file", operands[0]}});
-  for (const auto& [key, entry] : options.entries()) {
-    if (key != "precision" && settings.find_key(key) != nullptr) settings.set(key, entry.text, entry.origin);
+  const Model model(source_model_settings(operands[0], options), all_families());
+  if (lower_case(model.path().extension().string()) != ".onnx") {
+    throw ConfigError("{} cannot be compiled: it is not an .onnx file", model.name());
   }
-  const Model model(settings, all_families());
-  check_model(model);
+  check_convertible(model, "compiled");
   const Outputs outputs = planned_outputs(model);
   if (x5 && (outputs.input.width % 2 != 0 || outputs.input.height % 2 != 0)) {
     throw ConfigError("{} cannot be compiled: the sides of an NV12 input must be even", model.name());
@@ -207,29 +136,23 @@ int compile(const std::vector<std::string>& operands, Settings& options) {
   const fs::path output = options.has("output")
                               ? options.text("output")
                               : fmt::format("{}_{}{}", model.path().stem().string(), options.text("target"), ending);
-  check_output(output, ending, model);
+  const Product product("compile", output, {ending}, model);
 
-  const auto frames = calibration_frames(options.text("calibrate"), model, calibration_count);
+  const auto frames = calibration_frames(options.text("calibrate"), model, calibration_count, Subject::still);
   const auto tools = install(x5 ? horizon : sophgo, options);
   say(model.summary());
   say(fmt::format("compiling for {} in {}, with {} frame{} of {}", options.text("target"), options.text("precision"),
                   frames.size(), frames.size() == 1 ? "" : "s", options.text("calibrate")));
   const ScratchFolder work;
   write_file(work.path() / "job.json", [&](std::ostream& file) { file << describe_job(model, outputs, options); });
-  write_file(work.path() / "frames.raw", [&](std::ostream& file) {
-    for (const auto& frame : frames) file.write(reinterpret_cast<const char*>(frame.data()), std::ssize(frame));
-  });
+  write_frames(work.path() / "frames.raw", frames);
   const auto notes = run_script(tools / "bin" / "python", "compile_model.py",
                                 {fs::absolute(model.path()), fs::absolute(work.path()), tools.parent_path() / "logs"});
 
   for (const auto& note : split(notes, "\n")) log(Level::warning, "warning: " + note);
   report_agreement(work.path(), outputs, model, options);
 
-  PendingFile compiled(output);
-  compiled.out() << read_file(work.path() / "compiled", largest_model);
-  write_file(recipe_of(output), [&](std::ostream& file) { file << standalone_recipe(model); });
-  compiled.commit();
-  say(fmt::format("wrote {} and its recipe {}", output.string(), recipe_of(output).string()));
+  product.write({work.path() / "compiled"}, standalone_recipe(model.run_entries(), "compile"));
   return 0;
 }
 

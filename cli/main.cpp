@@ -6,6 +6,7 @@
 #include "framework/support/error.hpp"
 
 namespace fovea::cli {
+Command optimize_command();
 namespace {
 
 std::string value_name(const Key& key) {
@@ -44,6 +45,11 @@ void add_options(CLI::App& parser, Settings& options) {
     };
     if (key.kind == Kind::flag && key.fallback == "false") {
       parser.add_flag_callback(flag, [set] { set("true"); }, key.help);
+    } else if (key.kind == Kind::list && key.name == "calibrate") {  // names of files may hold commas
+      const auto set_all = [set](const std::vector<std::string>& items) { set(list_text(items)); };
+      parser.add_option_function<std::vector<std::string>>(flag, set_all, key.help)
+          ->type_name("PATH")
+          ->allow_extra_args(false);
     } else {
       parser.add_option_function<std::string>(flag, set, key.help)
           ->type_name(value_name(key))
@@ -54,9 +60,10 @@ void add_options(CLI::App& parser, Settings& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::array commands{run_command(),    view_command(),   check_command(),   inspect_command(),  eval_command(),
-                            track_command(),  send_command(),   keys_command(),    compare_command(),  bench_command(),
-                            doctor_command(), schema_command(), compile_command(), simulator_command()};
+  const std::array commands{run_command(),      view_command(),    check_command(),    inspect_command(),
+                            eval_command(),     track_command(),   send_command(),     keys_command(),
+                            compare_command(),  bench_command(),   doctor_command(),   schema_command(),
+                            optimize_command(), compile_command(), simulator_command()};
   CLI::App app("Fovea finds objects in video.", "fovea");
   app.set_version_flag("--version", FOVEA_VERSION);
   app.require_subcommand(0, 1);

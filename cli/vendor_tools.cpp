@@ -41,7 +41,7 @@ Keys consent_keys() {
 fs::path install(const VendorTool& tool, const Settings& options) {
   auto folder = fs::absolute(vendor_dir() / tool.folder);
   if (fs::exists(folder)) return folder;
-  if (utsname system{}; uname(&system) == 0 && std::string_view(system.machine) != "x86_64") {
+  if (utsname system{}; !tool.portable && uname(&system) == 0 && std::string_view(system.machine) != "x86_64") {
     throw ConfigError("{} runs on x86-64 only, and this machine is {}", tool.what, system.machine);
   }
   get_consent(tool, folder, options);
@@ -64,7 +64,7 @@ std::string run_script(const fs::path& python, const char* script, const std::ve
   const bool started = g_spawn_sync(nullptr, command.data(), nullptr, G_SPAWN_SEARCH_PATH, end_with_parent, nullptr,
                                     &printed, nullptr, &status, nullptr) != FALSE;
   std::signal(SIGINT, usual);
-  if (!started) throw Error("cannot start {}, which the vendor's tools need", python.string());
+  if (!started) throw Error("cannot start {}, which is to run {}", python.string(), script);
   const std::unique_ptr<char, decltype(&g_free)> owner(printed, g_free);
   std::string text(trim(printed));
   if (status != 0) throw Error("{}", text.empty() ? fmt::format("{} failed", script) : text);

@@ -1,4 +1,4 @@
-// Installing and running the tools of NPU vendors, which live in vendor_dir().
+// Installing and running the tools of chip vendors, which live in vendor_dir().
 #pragma once
 
 #include <string>
@@ -14,6 +14,7 @@ struct VendorTool {
   const char* what;
   const char* size;
   const char* licence;
+  bool portable = false;  // it also runs on Arm
 };
 
 inline constexpr const char* horizon_licence = "proprietary: (C) D-Robotics, all rights reserved";

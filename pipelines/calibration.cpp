@@ -7,7 +7,7 @@
 namespace fovea {
 namespace {
 
-using Frame = std::vector<std::uint8_t>;
+using Frame = CalibrationFrame;
 
 template <typename T>
 std::vector<T> spread(std::vector<T> all, size_t count) {
@@ -17,12 +17,12 @@ std::vector<T> spread(std::vector<T> all, size_t count) {
   return some;
 }
 
-Frame fitted(const Image& image, const Model& model) {
-  const View view = model.view(image.geometry, Subject::still);
+Frame fitted(const Image& image, const Model& model, Subject subject) {
+  const View view = model.view(image.geometry, subject);
   const PixelFormat& wanted = model.recipe().pixels;
-  Frame frame(size_t{3} * view.input.height * view.input.width);
+  Frame frame{view.input, std::vector<std::uint8_t>(size_t{3} * view.input.height * view.input.width)};
   sample(image, view, {.order = wanted.order, .pad = wanted.pad},
-         dense_tensor("", ElementType::u8, {1, 3, view.input.height, view.input.width}, frame.data()));
+         dense_tensor("", ElementType::u8, {1, 3, view.input.height, view.input.width}, frame.planes.data()));
   return frame;
 }
 
@@ -42,13 +42,23 @@ void play(const Settings& source, std::function<void(Image)> show) {
 
 }  // namespace
 
-std::vector<Frame> calibration_frames(const std::string& uri, const Model& model, size_t count) {
+Image CalibrationFrame::image(ChannelOrder order) const {
+  Image image{.geometry = {.stored = size}};
+  for (size_t c = 0; c < 3; ++c) {
+    const size_t plane = order == ChannelOrder::rgb ? c : 2 - c;
+    image.components[c] = {planes.data() + (plane * planes.size() / 3), size.width};
+  }
+  return image;
+}
+
+std::vector<Frame> calibration_frames(const std::string& uri, const Model& model, size_t count, Subject subject) {
   Settings source(gst::src_type().keys);
   source.set("uri", uri, "command line");
   if (const auto path = gst::source_path(source); fs::is_directory(path)) {
     std::vector<std::string> names;
     for (const auto& still : spread(Playlist::of_stills(path, {}).entries(), count)) names.push_back(still.name);
     source.set("files", list_text(names), "calibration");
+    subject = Subject::still;
   }
 
   // A video's length is known only at its end, so the frames are thinned out whenever there are too many.
@@ -57,13 +67,29 @@ std::vector<Frame> calibration_frames(const std::string& uri, const Model& model
   size_t step = 1;
   play(source, [&](const Image& image) {
     if (seen++ % step != 0) return;
-    frames.push_back(fitted(image, model));
+    frames.push_back(fitted(image, model, subject));
     if (frames.size() < 2 * count) return;
     frames = spread(std::move(frames), count);
     step *= 2;
   });
   if (frames.empty()) throw Error("{} holds no frame that can be read", uri);
   return spread(std::move(frames), count);
+}
+
+Footage split_footage(const std::vector<std::string>& uris, const Model& model, size_t calibration_count,
+                      size_t held_out_count) {
+  constexpr std::string_view stretches = "ccc.hhhhh.ccc..hhhhh";
+  const size_t each = std::max(stretches.size(), 2 * held_out_count / uris.size());
+  Footage footage;
+  for (const auto& uri : uris) {
+    auto frames = calibration_frames(uri, model, each, Subject::video);
+    for (size_t i = 0; i < frames.size(); ++i) {
+      const char use = stretches[i * stretches.size() / frames.size()];
+      if (use != '.') (use == 'c' ? footage.calibration : footage.held_out).push_back(std::move(frames[i]));
+    }
+  }
+  return {spread(std::move(footage.calibration), calibration_count),
+          spread(std::move(footage.held_out), held_out_count)};
 }
 
 }  // namespace fovea

@@ -94,6 +94,15 @@ def install_compiler(name: str, work: Path, target: Path, log: Log) -> None:
     make_movable(target)
 
 
+def install_nncf(name: str, work: Path, target: Path, log: Log) -> None:
+    """Only its Python is used, which finds its packages wherever the folder is moved."""
+    if sys.version_info < (3, 10):  # noqa: UP036
+        raise Failure(f"NNCF needs Python 3.10 or later, and {sys.executable} is older")
+    log.run("venv", sys.executable, "-m", "venv", target)
+    pip = [target / "bin/python", "-I", "-m", "pip", "install", "--only-binary=:all:"]
+    log.run("pip", *pip, "-r", SCRIPTS / f"{name}.txt")
+
+
 def install(folder: Path) -> None:
     name = folder.name
     with Log(folder.parent / "logs", name) as log, folder.with_name(f".{name}.lock").open("w") as lock:
@@ -104,7 +113,10 @@ def install(folder: Path) -> None:
         shutil.rmtree(work, ignore_errors=True)  # what a killed run left
         work.mkdir()
         try:
-            (install_simulator if name in SIMULATORS else install_compiler)(name, work, work / name, log)
+            installer = (
+                install_simulator if name in SIMULATORS else install_compiler if name in COMPILERS else install_nncf
+            )
+            installer(name, work, work / name, log)
             (work / name).rename(folder)
         finally:
             shutil.rmtree(work)

@@ -24,6 +24,26 @@ std::pair<const Finding*, const Finding*> best_of_each(const std::vector<Finding
   return {best(true), best(false)};
 }
 
+using Objects = std::vector<const Object*>;
+
+// Pairs that overlap by half, the closest first.
+std::vector<std::array<const Object*, 2>> match(Objects firsts, Objects seconds) {
+  std::vector<std::tuple<float, size_t, size_t>> candidates;
+  for (size_t a = 0; a < firsts.size(); ++a) {
+    for (size_t b = 0; b < seconds.size(); ++b) {
+      if (const float common = overlap(firsts[a]->box, seconds[b]->box); common >= 0.5)
+        candidates.emplace_back(-common, a, b);
+    }
+  }
+  std::ranges::sort(candidates);
+  std::vector<std::array<const Object*, 2>> pairs;
+  for (const auto& [closeness, a, b] : candidates) {
+    if (firsts[a] == nullptr || seconds[b] == nullptr) continue;
+    pairs.push_back({std::exchange(firsts[a], nullptr), std::exchange(seconds[b], nullptr)});
+  }
+  return pairs;
+}
+
 }  // namespace
 
 double Agreement::Counts::share() const {
@@ -71,29 +91,15 @@ void Agreement::add(const FrameResult& result) {
   worst_frame_ = result.file.empty() ? fmt::format("frame {} of {}", result.frame, result.stream) : result.file;
 }
 
-// Pairs of one label that overlap by half are matched, the closest first.
 void Agreement::add_objects(const FrameResult& result) {
-  std::map<std::string, std::array<std::vector<const Object*>, 2>> by_name;
+  std::map<std::string, std::array<Objects, 2>> by_name;
   for (const auto& object : result.objects)
     by_name[plain_name(object.label)][object.model == first_ ? 0 : 1].push_back(&object);
   for (auto& [name, sides] : by_name) {
     auto& [firsts, seconds] = sides;
-    std::vector<std::tuple<float, size_t, size_t>> pairs;
-    for (size_t a = 0; a < firsts.size(); ++a) {
-      for (size_t b = 0; b < seconds.size(); ++b) {
-        if (const float common = overlap(firsts[a]->box, seconds[b]->box); common >= 0.5)
-          pairs.emplace_back(-common, a, b);
-      }
-    }
-    std::ranges::sort(pairs);
-    const auto& label = (firsts.empty() ? seconds : firsts)[0]->label;
-    Counts counts{std::ssize(firsts), std::ssize(seconds)};
-    for (const auto& [closeness, a, b] : pairs) {
-      if (firsts[a] == nullptr || seconds[b] == nullptr) continue;
-      measure_pair(*std::exchange(firsts[a], nullptr), *std::exchange(seconds[b], nullptr), result.size);
-      ++counts.both;
-    }
-    count(label, counts);
+    const auto pairs = match(firsts, seconds);
+    for (const auto& [a, b] : pairs) measure_pair(*a, *b, result.size);
+    count((firsts.empty() ? seconds : firsts)[0]->label, {std::ssize(firsts), std::ssize(seconds), std::ssize(pairs)});
   }
 }
 
@@ -137,6 +143,33 @@ std::vector<Figure> Agreement::figures() const {
     figures.push_back(high_is_good ? Figure{"least_" + name, spread.least} : Figure{"most_" + name, spread.most});
   }
   return figures;
+}
+
+double ConfidentBoxes::Tally::share() const {
+  const auto of = [&](size_t side) {
+    return confident[side] > 0 ? static_cast<double>(matched[side]) / static_cast<double>(confident[side]) : 1;
+  };
+  return std::min(of(0), of(1));
+}
+
+void ConfidentBoxes::add(const std::vector<Object>& first, const std::vector<Object>& second) {
+  const auto count = [&](const Object& object, size_t side, auto counter) {
+    if (object.score < confident_score_) return;
+    ++(all_.*counter)[side];
+    if (object.box.area() < small_area_) ++(small_.*counter)[side];
+  };
+  std::map<int, std::array<Objects, 2>> by_class;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const auto& object : side == 0 ? first : second) {
+      by_class[object.class_id][side].push_back(&object);
+      count(object, side, &Tally::confident);
+    }
+  }
+  for (const auto& [class_id, sides] : by_class) {
+    for (const auto& pair : match(sides[0], sides[1])) {
+      for (size_t side = 0; side < 2; ++side) count(*pair[side], side, &Tally::matched);
+    }
+  }
 }
 
 }  // namespace fovea::accuracy

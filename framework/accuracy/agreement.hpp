@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -51,6 +52,34 @@ class Agreement {
   std::map<std::string, Spread> spreads_;
   std::int64_t most_unmatched_ = 0;
   std::string worst_frame_;
+};
+
+// How many of the boxes that one model is confident of the other finds too. A box near the threshold comes and goes
+// with any noise, so a confident one scores well above it, while its partner need only pass.
+class ConfidentBoxes {
+ public:
+  struct Tally {
+    std::array<std::int64_t, 2> confident{};  // of each model
+    std::array<std::int64_t, 2> matched{};
+
+    // That of the model whose boxes fare worse; 1 if there are none.
+    [[nodiscard]] double share() const;
+  };
+
+  ConfidentBoxes(float confident_score, float small_area)
+      : confident_score_(confident_score), small_area_(small_area) {}
+
+  // What the two models found in one frame.
+  void add(const std::vector<Object>& first, const std::vector<Object>& second);
+
+  [[nodiscard]] const Tally& all() const { return all_; }
+  [[nodiscard]] const Tally& small() const { return small_; }
+
+ private:
+  float confident_score_;
+  float small_area_;
+  Tally all_;
+  Tally small_;
 };
 
 }  // namespace fovea::accuracy

@@ -15,6 +15,11 @@
 namespace fovea {
 namespace {
 
+bool has_packed_bytes(const Tensor& tensor) {
+  return tensor.type == ElementType::u8 && tensor.quantisation.scale.empty() && tensor.shape[1] == 3 &&
+         tensor.strides[1] == 1 && tensor.strides[3] == 3;
+}
+
 // Writes `count` interleaved pixels along a row or down a column of the tensor.
 void store_pixels(const float* pixels, int count, const Tensor& tensor, int x, int y, bool down) {
   std::byte* out = tensor.data + (y * tensor.strides[2]) + (x * tensor.strides[3]);
@@ -93,21 +98,22 @@ void store_padding(const View& view, const ColourMap& map, const Tensor& tensor)
   const Rect& content = view.content;
   std::vector<float> pixels(3 * static_cast<size_t>(width));
   for (size_t i = 0; i < pixels.size(); ++i) pixels[i] = map.pad[i % 3];
-  // Converting each pixel is slow for quantised planes, so their rows are copied from the first that is all padding.
+  // Converting each pixel is slow for bytes, so their rows are copied from the first that is all padding.
   const bool planar = tensor.strides[3] == type_size(tensor.type);
+  const auto planes = planar ? tensor.shape[1] : 1;
   const std::byte* blank = nullptr;
   for (int y = 0; y < height; ++y) {
     const bool crosses = y >= content.y && y < content.y + content.height;
     const int right = crosses ? content.x + content.width : 0;
     std::byte* row = tensor.data + (y * tensor.strides[2]);
     if (!crosses && blank != nullptr) {
-      for (int c = 0; c < tensor.shape[1]; ++c)
+      for (int c = 0; c < planes; ++c)
         std::memcpy(row + (c * tensor.strides[1]), blank + (c * tensor.strides[1]), width * tensor.strides[3]);
       continue;
     }
     store_pixels(pixels.data(), crosses ? content.x : 0, tensor, 0, y, false);
     store_pixels(pixels.data(), width - right, tensor, right, y, false);
-    if (!crosses && planar) blank = row;
+    if (!crosses && (planar || has_packed_bytes(tensor))) blank = row;
   }
 }
 
@@ -140,6 +146,15 @@ void sample_straight(const Image& image, const View& view, const ColourMap& colo
   if (!turned && PlaneWriter::suits(tensor)) {
     PlaneWriter planes(tensor, colours, along.count);
     for (int line = 0; line < across.count; ++line) planes.write(scaler.scale(line), content.x, content.y + line);
+    return;
+  }
+  if (!turned && has_packed_bytes(tensor)) {
+    std::vector<std::uint8_t> bytes(3 * padded(along.count));
+    std::byte* row = tensor.data + (content.y * tensor.strides[2]) + (content.x * tensor.strides[3]);
+    for (int line = 0; line < across.count; ++line, row += tensor.strides[2]) {
+      convert_line(scaler.scale(line), colours, padded(along.count), bytes.data());
+      std::memcpy(row, bytes.data(), size_t{3} * along.count);
+    }
     return;
   }
   std::vector<float> pixels(3 * padded(along.count));

@@ -100,6 +100,17 @@ void convert_bytes(const std::array<const float*, 3>& lines, const ColourMap& ma
   }
 }
 
+void convert_pixels(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count,
+                    std::uint8_t* HWY_RESTRICT out) {
+  const hn::CappedTag<float, widest_vector> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    hn::StoreInterleaved3(hn::DemoteTo(bytes, hn::NearestInt(channel_at(d, lines, map, 0, i))),
+                          hn::DemoteTo(bytes, hn::NearestInt(channel_at(d, lines, map, 1, i))),
+                          hn::DemoteTo(bytes, hn::NearestInt(channel_at(d, lines, map, 2, i))), bytes, out + (3 * i));
+  }
+}
+
 void convert_pairs(const float* u, const float* v, const ColourMap& map, size_t count, std::uint8_t* HWY_RESTRICT pairs,
                    float* HWY_RESTRICT in_luma) {
   const hn::CappedTag<float, widest_vector> d;
@@ -128,6 +139,7 @@ HWY_EXPORT(gather);
 HWY_EXPORT(convert);
 HWY_EXPORT(convert_floats);
 HWY_EXPORT(convert_bytes);
+HWY_EXPORT(convert_pixels);
 HWY_EXPORT(convert_pairs);
 
 void blend_rows(RowPair rows, RowPair next, int depth, size_t count, std::uint16_t* out) {
@@ -146,6 +158,10 @@ void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices
 
 void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* out) {
   HWY_DYNAMIC_DISPATCH(convert)(lines, map, count, out);
+}
+
+void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(convert_pixels)(lines, map, count, out);
 }
 
 void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count, float* out) {

@@ -41,6 +41,7 @@ void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices
 
 // Three lines of components to one line of interleaved pixels. `count` is padded.
 void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, float* out);
+void convert_line(const std::array<const float*, 3>& lines, const ColourMap& map, size_t count, std::uint8_t* out);
 
 // The same to a line of one channel. Bytes are rounded and saturate, and then have the bits of `flip` inverted.
 void convert_channel(const std::array<const float*, 3>& lines, const ColourMap& map, int c, size_t count, float* out);

@@ -11,6 +11,7 @@
 #include "framework/backends/openvino/network.hpp"
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
+#include "framework/model/graph_writer.hpp"
 #include "framework/model/ports.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
@@ -26,6 +27,19 @@ void cut_graph(ReadModel& read, const std::vector<Graph::Port>& cut) {
   read.model = std::make_shared<ov::Model>(outputs, read.model->get_parameters());
 }
 
+std::vector<std::string> output_names(const ov::Model& model, const Plan& plan) {
+  std::vector<std::string> names(model.get_output_size());
+  for (size_t i = 0; i < names.size(); ++i) names[i] = plan.cut.empty() ? port_name(model.output(i)) : plan.cut[i].name;
+  return names;
+}
+
+void name_outputs(ov::Model& model, const std::vector<std::string>& names) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    model.get_results()[i]->get_input_tensor(0).set_names({});
+    model.output(i).set_names({names[i]});
+  }
+}
+
 // Gives the model a channels-last input and float32 outputs. Cut outputs get their names.
 void adapt_ports(ReadModel& read, const Plan& plan) {
   ov::preprocess::PrePostProcessor ports(read.model);
@@ -36,22 +50,18 @@ void adapt_ports(ReadModel& read, const Plan& plan) {
     if (type.is_real() || to_type(type) == ElementType::other)
       ports.input(i).tensor().set_element_type(ov::element::f32);
   }
-  std::vector<std::string> names;
+  auto names = output_names(*read.model, plan);
   for (size_t i = 0; i < read.model->get_output_size(); ++i) {
     const auto output = std::as_const(*read.model).output(i);
     if (output.get_element_type().is_real()) ports.output(i).tensor().set_element_type(ov::element::f32);
-    names.push_back(plan.cut.empty() ? port_name(output) : plan.cut[i].name);
     if (plan.tune && !read.channels_last && output.get_partial_shape().rank() == 4) {
       ports.output(i).model().set_layout("NCHW");
       ports.output(i).tensor().set_layout("NHWC");
-      names.back() += channels_last_mark;
+      names[i] += channels_last_mark;
     }
   }
   read.model = ports.build();
-  for (size_t i = 0; i < names.size(); ++i) {
-    read.model->get_results()[i]->get_input_tensor(0).set_names({});
-    read.model->output(i).set_names({names[i]});
-  }
+  name_outputs(*read.model, names);
 }
 
 // Fixes the sizes of the inputs. Types that Fovea lacks become float32.
@@ -90,7 +100,7 @@ std::string unreadable(const fs::path& file) {
                      file.string());
 }
 
-class OpenVinoFile final : public OpenFile {
+class OpenVinoFile final : public OpenFile, public GraphWriter {
  public:
   OpenVinoFile(ov::Core& core, const Backend& backend, fs::path file)
       : core_(core),
@@ -123,9 +133,10 @@ class OpenVinoFile final : public OpenFile {
   }
 
   std::unique_ptr<Network> compile(const Plan& plan) override {
-    const auto compiled = [&](const std::shared_ptr<ov::Model>& model) {
+    const auto compiled = [&](const std::shared_ptr<ov::Model>& model, bool in_float32) {
       std::mutex cloning;
-      return build_network(plan, weight_bytes(*model), [&](const ov::AnyMap& properties) {
+      return build_network(plan, weight_bytes(*model), [&](ov::AnyMap properties) {
+        if (in_float32) properties.insert(ov::hint::inference_precision(ov::element::f32));
         std::unique_lock lock(cloning);
         const auto own = model->clone();
         lock.unlock();
@@ -134,16 +145,25 @@ class OpenVinoFile final : public OpenFile {
     };
     if (plan.as_is) {
       return guarded<ConfigError>(Fault::invalid_model, unreadable(file_),
-                                  [&] { return compiled(with_shapes(read_as_is(core_, file_), plan.shapes)); });
+                                  [&] { return compiled(with_shapes(read_as_is(core_, file_), plan.shapes), false); });
     }
     return guarded(Fault::invalid_model,
                    fmt::format("cannot compile {} for {}x{}", file_.string(), plan.input.width, plan.input.height),
                    [&] {
                      auto read = build(plan, {1, plan.batch});
-                     if (plan.tune && computes_float32_on_x86(plan)) use_fast_silu(*read.model);
+                     const bool joined = plan.tune && suits_fast_silu(*read.model, plan);
+                     if (joined) use_fast_silu(*read.model);
                      adapt_ports(read, plan);
-                     return compiled(read.model);
+                     return compiled(read.model, joined);
                    });
+  }
+
+  void write_graph(const Plan& plan, const fs::path& file) override {
+    guarded(Fault::invalid_model, fmt::format("cannot write the graph of {}", file_.string()), [&] {
+      const auto read = build(plan, {1, plan.batch});
+      name_outputs(*read.model, output_names(*read.model, plan));
+      ov::save_model(read.model, file.string(), false);
+    });
   }
 
   std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) override {
@@ -159,9 +179,12 @@ class OpenVinoFile final : public OpenFile {
  private:
   [[nodiscard]] bool is_cpu() const { return device_ == "CPU"; }
 
-  [[nodiscard]] bool computes_float32_on_x86(const Plan& plan) const {
-    return is_cpu() && core_.get_property(device_, ov::device::architecture) == "intel64" &&
-           (plan.full_precision || core_.get_property(device_, ov::hint::inference_precision) == ov::element::f32);
+  // Full precision leaves the rounding of a quantised graph to OpenVINO, so that the check of rewrites can compare it.
+  [[nodiscard]] bool suits_fast_silu(const ov::Model& model, const Plan& plan) const {
+    if (!is_cpu() || core_.get_property(device_, ov::device::architecture) != "intel64") return false;
+    if (const auto quantisation = quantisation_of(model); quantisation != Quantisation::none)
+      return quantisation == Quantisation::before_weights && !plan.full_precision;
+    return plan.full_precision || core_.get_property(device_, ov::hint::inference_precision) == ov::element::f32;
   }
 
   ReadModel build(const Plan& plan, const ov::Dimension& batch) {

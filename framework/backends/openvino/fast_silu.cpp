@@ -2,14 +2,18 @@
 // YOLOX-nano. Join takes about 5, but the CPU plugin gives a custom operation only plain row-major tensors. Its
 // convolutions keep channels last in memory, so Join stands between transposes, which the plugin then finds to be no
 // work. It finds that only for a transpose with one reader: hence one output of Join for each reader.
+// In a quantised graph the fused SiLU takes half the time, and Join then also rounds to the next convolution's bytes.
 #include <algorithm>
 #include <map>
 #include <openvino/core/op_extension.hpp>
 #include <openvino/op/add.hpp>
 #include <openvino/op/concat.hpp>
 #include <openvino/op/constant.hpp>
+#include <openvino/op/convert.hpp>
 #include <openvino/op/convolution.hpp>
+#include <openvino/op/fake_quantize.hpp>
 #include <openvino/op/group_conv.hpp>
+#include <openvino/op/matmul.hpp>
 #include <openvino/op/multiply.hpp>
 #include <openvino/op/sigmoid.hpp>
 #include <openvino/op/split.hpp>
@@ -21,13 +25,13 @@
 #include <set>
 
 #include "framework/backends/openvino/join.hpp"
+#include "framework/backends/openvino/nodes.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
 
 namespace fovea::openvino {
 namespace {
 
 namespace op = ov::op;
-using Value = ov::Output<ov::Node>;
 using Parts = std::vector<Join::Part>;
 
 Value transposed(const Value& value, const std::vector<int>& order) {
@@ -66,6 +70,46 @@ bool repeats_pixels(const ov::Node& node) {
          node.get_output_shape(0) == ov::Shape{1, in[1], 2 * in[2], 2 * in[3]};
 }
 
+// A constant with one number for all channels or for each; empty if it is anything else.
+std::vector<float> for_each_channel(const Value& value, size_t channels) {
+  const auto* constant = ov::as_type<op::v0::Constant>(value.get_node());
+  if (constant == nullptr) return {};
+  auto numbers = constant->cast_vector<float>();
+  if (numbers.size() == 1) return std::vector(channels, numbers[0]);
+  return value.get_shape() == ov::Shape{1, channels, 1, 1} ? numbers : std::vector<float>{};
+}
+
+// How the node rounds its input to bytes; empty if it does not.
+Join::Rounding rounding_of(const ov::Node& node) {
+  const auto* quantiser = ov::as_type<const op::v0::FakeQuantize>(&node);
+  if (quantiser == nullptr || quantiser->get_levels() != 256) return {};
+  const size_t channels = node.get_input_shape(0)[1];
+  const auto low = for_each_channel(node.input_value(1), channels);
+  const auto high = for_each_channel(node.input_value(2), channels);
+  if (low.empty() || high.empty()) return {};
+  Join::Rounding rounding(2 * channels);
+  for (size_t c = 0; c < channels; ++c) {
+    if (high[c] <= low[c]) return {};
+    rounding[c] = 255 / (high[c] - low[c]);
+    rounding[channels + c] = -low[c] * rounding[c];
+  }
+  return rounding;
+}
+
+// What `quantiser` gives, from bytes that are rounded already. The plugin computes in 8 bits only after a FakeQuantize,
+// and removes one that leaves its input as it is.
+Value restored(const Value& bytes, const ov::Node& quantiser) {
+  return node<op::v0::FakeQuantize>(node<op::v0::Convert>(bytes, ov::element::f32), number(0), number(255),
+                                    quantiser.input_value(3), quantiser.input_value(4), 256);
+}
+
+struct Reader {
+  ov::Node* node;
+  size_t input;
+  Join::Rounding rounding;
+  std::shared_ptr<ov::Node> quantiser;  // between the value and the input, if there is a rounding
+};
+
 class Rewriter {
  public:
   // Notes which values Join can make. Call it for the nodes in order.
@@ -102,16 +146,40 @@ class Rewriter {
       for (auto& part : parts) {
         part.source = made_.contains(part.source) ? made_.at(part.source) : transposed(part.source, {0, 2, 3, 1});
       }
-      auto readers = value.get_target_inputs();
-      std::erase_if(readers, [&](const auto& reader) { return replaced_.contains(reader.get_node()); });
-      const auto join = std::make_shared<Join>(parts, std::max<size_t>(1, readers.size()));
+      const auto readers = readers_of(value);
+      const bool is_source = std::ranges::any_of(
+          value.get_target_inputs(), [&](const auto& reader) { return replaced_.contains(reader.get_node()); });
+      // Later Joins read the first output, as floats.
+      std::vector<Join::Rounding> outputs(readers.empty() || (is_source && readers[0].quantiser) ? 1 : 0);
+      size_t output = outputs.size();
+      std::ranges::transform(readers, std::back_inserter(outputs), &Reader::rounding);
+      const auto join = std::make_shared<Join>(parts, outputs);
       made_[value] = join->output(0);
-      size_t output = 0;
-      for (const auto& reader : readers) reader.replace_source_output(transposed(join->output(output++), {0, 3, 1, 2}));
+      for (const auto& reader : readers) {
+        const Value given = transposed(join->output(output++), {0, 3, 1, 2});
+        reader.node->input(reader.input).replace_source_output(reader.quantiser ? restored(given, *reader.quantiser) : given);
+      }
     }
   }
 
  private:
+  // Those that are not replaced. Readers of floats come first, and those of equal bytes stand together.
+  [[nodiscard]] std::vector<Reader> readers_of(const Value& value) const {
+    std::vector<Reader> readers;
+    for (const auto& input : value.get_target_inputs()) {
+      ov::Node& node = *input.get_node();
+      if (replaced_.contains(&node)) continue;
+      if (const auto rounding = rounding_of(node); rounding.empty()) {
+        readers.push_back({&node, input.get_index()});
+      } else {
+        for (const auto& next : node.get_output_target_inputs(0))
+          readers.push_back({next.get_node(), next.get_index(), rounding, node.shared_from_this()});
+      }
+    }
+    std::ranges::sort(readers, {}, &Reader::rounding);
+    return readers;
+  }
+
   static bool differs_in_channels(const Value& all, const Value& some) {
     return all.get_shape()[1] != some.get_shape()[1];
   }
@@ -138,14 +206,25 @@ class Rewriter {
 
 }  // namespace
 
+Quantisation quantisation_of(const ov::Model& model) {
+  const auto has_weights = [](const auto& reader) {
+    return is_convolution(reader.get_node()) || ov::is_type<op::v0::MatMul>(reader.get_node());
+  };
+  auto found = Quantisation::none;
+  for (const auto& node : model.get_ops()) {
+    const auto type = node->get_output_element_type(0);
+    if (ov::is_type<op::v0::FakeQuantize>(node)) {
+      if (!std::ranges::all_of(node->get_output_target_inputs(0), has_weights)) return Quantisation::other;
+      found = Quantisation::before_weights;
+    } else if (node->get_input_size() > 0 && (type == ov::element::u8 || type == ov::element::i8)) {
+      return Quantisation::other;
+    }
+  }
+  return found;
+}
+
 void use_fast_silu(ov::Model& model) {
   const auto nodes = model.get_ordered_ops();
-  // In a quantised graph SiLU is fused with the quantising after it, which is worth more.
-  const auto quantises = [](const auto& node) {
-    return node->get_output_element_type(0) == ov::element::u8 || node->get_output_element_type(0) == ov::element::i8 ||
-           std::string_view(node->get_type_name()) == "FakeQuantize";
-  };
-  if (std::ranges::any_of(nodes, quantises)) return;
   Rewriter rewriter;
   for (const auto& node : nodes) rewriter.plan(node);
   for (const auto& node : nodes) rewriter.replace(node);

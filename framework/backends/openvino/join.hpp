@@ -7,7 +7,8 @@
 namespace fovea::openvino {
 
 // Everything that happens between two convolutions of a YOLO graph, as one pass over channels-last float32 tensors:
-// SiLU, residual sums, upsampling, and splits and concatenations of channels. All its outputs are equal.
+// SiLU, residual sums, upsampling, and splits and concatenations of channels. All its outputs hold the
+// same values, each as floats or rounded to bytes.
 class Join final : public ov::op::Op {
  public:
   OPENVINO_OP("Join", "fovea");
@@ -27,8 +28,11 @@ class Join final : public ov::op::Op {
     size_t count;
   };
 
+  // The gain of each channel and then the bias of each, for an output of bytes; empty for one of floats.
+  using Rounding = std::vector<float>;
+
   Join() = default;
-  Join(const std::vector<Part>& parts, size_t outputs);
+  Join(const std::vector<Part>& parts, std::vector<Rounding> outputs);
 
   void validate_and_infer_types() override;
   [[nodiscard]] std::shared_ptr<ov::Node> clone_with_new_inputs(const ov::OutputVector& inputs) const override;
@@ -37,10 +41,13 @@ class Join final : public ov::op::Op {
   bool evaluate(ov::TensorVector& outputs, const ov::TensorVector& inputs) const override;
 
  private:
+  template <typename Out>
+  void fill(const ov::TensorVector& inputs, Out out, const ov::Shape& shape) const;
+
   std::vector<std::int64_t> steps_;  // these three have an entry for each input
   std::vector<std::int64_t> firsts_;
   std::vector<std::int64_t> counts_;
-  std::int64_t output_count_ = 1;
+  std::vector<Rounding> roundings_;
 };
 
 }  // namespace fovea::openvino

@@ -1,6 +1,7 @@
 // Changes to a graph that leave its results as they are.
 #pragma once
 
+#include <cstdint>
 #include <openvino/core/extension.hpp>
 #include <openvino/core/model.hpp>
 
@@ -16,7 +17,16 @@ void fold_focus(ov::Model& model);
 // sizes from the ones for an input of `from` to the ones for `to`.
 void resize_baked_maps(ov::Model& model, Size from, Size to);
 
-// Replaces SiLU after float32 convolutions on x86 CPUs with a faster operation. Needs static shapes.
+enum class Quantisation : std::uint8_t {
+  none,
+  before_weights,  // only the inputs of convolutions and matrix products are rounded, as `fovea optimize` does it
+  other,
+};
+
+Quantisation quantisation_of(const ov::Model& model);
+
+// Replaces SiLU after convolutions that give float32 on x86 CPUs with a faster operation. Needs static shapes.
+// A value may then round to the next byte, which later layers spread as they do all rounding.
 void use_fast_silu(ov::Model& model);
 
 // Lets a Core read back a saved model that holds that operation.
