@@ -21,7 +21,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from openvino._offline_transformations import apply_moc_transformations
 from openvino.utils.node_factory import NodeFactory
 from vendor_steps import Failure, main
@@ -30,6 +30,7 @@ Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 
 WEIGHTED = {"Convolution", "GroupConvolution", "MatMul"}
+NEIGHBOUR_CORRELATION = 0.95
 HEADROOM = float(os.environ.get("HEAD", 1.5))
 
 
@@ -113,24 +114,22 @@ def pictures(model: ov.Model, job: Job) -> list[Pixels]:
     return made
 
 
-def set_range(quantiser: ov.Node, low: Floats, high: Floats) -> None:
-    for port, bound in enumerate([low, high, low, high], 1):
-        quantiser.input(port).replace_source_output(ops.constant(np.asarray(bound, np.float32)).output(0))
+def set_constants(node: ov.Node, *values: ArrayLike) -> None:
+    """Gives them to the inputs after the first."""
+    for port, value in enumerate(values, 1):
+        node.input(port).replace_source_output(ops.constant(np.asarray(value, np.float32)).output(0))
 
 
-def roomy_range(low: Floats, high: Floats) -> tuple[Floats, Floats]:
-    """For ranges that each hold one channel, which another scene may excite far more than this one did.
-
-    All channels get one zero point, for which OpenVINO has a faster depthwise convolution.
-    """
+def roomy_steps(low: Floats, high: Floats) -> tuple[Floats, int]:
+    """A step for each channel, which another scene may excite far more than this one did, and a zero point for all."""
     high = HEADROOM * np.maximum(high, max(np.median(high) / 10, 1e-6))
     # An activation bounds most channels from below, and those need no room there.
     low = np.minimum(np.where(low < -0.5, HEADROOM * low, low), np.median(low))
     if not low.any():
-        return low, high
+        return high / 255, 0
     steps = {zero: np.maximum(-low / zero, high / (255 - zero)) for zero in range(1, 255)}
     zero = min(steps, key=lambda zero: float(np.square(steps[zero]).sum()))
-    return -zero * steps[zero], (255 - zero) * steps[zero]
+    return steps[zero], zero
 
 
 def adjust_ranges(model: ov.Model) -> None:
@@ -138,10 +137,39 @@ def adjust_ranges(model: ov.Model) -> None:
         if node.get_type_name() != "FakeQuantize":
             continue
         source, low, high = (node.input_value(port).get_node() for port in range(3))
+        readers = [port.get_node() for port in node.output(0).get_target_inputs()]
         if source.get_type_name() == "Convert" and source.get_input_element_type(0) == ov.Type.u8:
-            set_range(node, np.zeros((), np.float32), np.full((), 255, np.float32))
-        elif low.data.size > 1:
-            set_range(node, *roomy_range(low.data, high.data))
+            set_constants(node, 0, 255, 0, 255)
+        elif low.data.size == 1:
+            set_constants(node, *[low.data.item(), high.data.item()] * 2)
+        elif all(reader.get_type_name() == "GroupConvolution" for reader in readers):
+            # OpenVINO's faster depthwise convolution needs one scale and zero point, so the steps go into the weights.
+            steps, zero = roomy_steps(low.data, high.data)
+            set_constants(node, -zero * steps, (255 - zero) * steps, -zero, 255 - zero)
+            for reader in readers:
+                scaling = reader.input_value(1).get_node()
+                set_constants(scaling, scaling.input_value(1).get_node().data * steps.reshape(-1, 1, 1, 1, 1))
+
+
+def round_kernels(model: ov.Model, original: ov.Model) -> None:
+    """Rounds each kernel so that its errors cancel on neighbouring pixels, which are mostly alike.
+
+    The taps are rounded in turn, and those that remain make up for each error as far as they can.
+    """
+    exact = layers(original)
+    for name, layer in layers(model).items():
+        scaling, weights = layer.input_value(1).get_node(), exact[name].input_value(1).get_node()
+        if scaling.get_type_name() != "Multiply" or weights.get_type_name() != "Constant" or weights.data.ndim < 4:
+            continue
+        stored = scaling.input_value(0).get_node().input_value(0).get_node()
+        taps = np.argwhere(np.ones(weights.data.shape[-2:]))
+        alike = NEIGHBOUR_CORRELATION ** np.linalg.norm(taps[:, None] - taps, axis=2)
+        amends = np.linalg.cholesky(np.linalg.inv(alike)).T
+        left = (weights.data / scaling.input_value(1).get_node().data).reshape(-1, len(taps)).astype(np.float64)
+        for tap in range(len(taps)):
+            error = left[:, tap] - left[:, tap].round().clip(stored.data.min(), stored.data.max())
+            left -= np.outer(error, amends[tap] / amends[tap, tap])
+        stored.output(0).replace(ops.constant(left.round().reshape(stored.data.shape).astype(np.int8)).output(0))
 
 
 def quantise(job: Job) -> Iterator[tuple[ov.Model, str]]:
@@ -165,6 +193,8 @@ def quantise(job: Job) -> Iterator[tuple[ov.Model, str]]:
             activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX, disable_bias_correction=True
         ),
     )
+    if not os.environ.get("NOK"):
+        round_kernels(quantised, ov.Core().read_model("prepared.xml"))
     adjust_ranges(quantised)
     yield quantised, f"all {len(layers(quantised))} layers in INT8"
 
@@ -209,6 +239,7 @@ def by_sensitivity(quantised: ov.Model, original: ov.Model, job: Job) -> list[st
         for index, switched in enumerate(np.eye(len(names), dtype=np.float32)):
             for found, wanted in zip(results(picture, switched), expected, strict=True):
                 errors[index] += np.square(found - wanted).sum() / (np.square(wanted).sum() + 1)
+    print([(names[i], float(round(errors[i], 4))) for i in np.argsort(-errors)[:8]], file=sys.stderr)
     return [names[index] for index in np.argsort(-errors)]
 
 

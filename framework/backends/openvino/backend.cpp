@@ -8,6 +8,8 @@
 
 #include <future>
 #include <openvino/op/constant.hpp>
+#include <openvino/op/convert.hpp>
+#include <openvino/op/fake_quantize.hpp>
 #include "framework/backends/openvino/network.hpp"
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/rewrites.hpp"
@@ -40,8 +42,21 @@ void name_outputs(ov::Model& model, const std::vector<std::string>& names) {
   }
 }
 
+// A graph that turns its bytes into floats for its first layer would do so in planes, and then reorder them slowly.
+void take_floats_if_unrounded(ov::Model& model) {
+  const auto picture = model.get_parameters()[0];
+  const auto readers = picture->get_users();
+  if (picture->get_element_type() != ov::element::u8 || readers.size() != 1) return;
+  if (!ov::is_type<ov::op::v0::Convert>(readers[0]) || readers[0]->get_element_type() != ov::element::f32) return;
+  const auto rounds = [](const auto& node) { return ov::is_type<ov::op::v0::FakeQuantize>(node); };
+  if (std::ranges::any_of(readers[0]->get_users(), rounds)) return;
+  picture->set_element_type(ov::element::f32);
+  model.validate_nodes_and_infer_types();
+}
+
 // Gives the model a channels-last input and float32 outputs. Cut outputs get their names.
 void adapt_ports(ReadModel& read, const Plan& plan) {
+  if (plan.tune) take_floats_if_unrounded(*read.model);
   ov::preprocess::PrePostProcessor ports(read.model);
   ports.input(0).model().set_layout(read.channels_last ? "NHWC" : "NCHW");
   ports.input(0).tensor().set_layout("NHWC");

@@ -79,10 +79,11 @@ std::vector<float> for_each_channel(const Value& value, size_t channels) {
   return value.get_shape() == ov::Shape{1, channels, 1, 1} ? numbers : std::vector<float>{};
 }
 
-// How the node rounds its input to bytes; empty if it does not.
+// How the node rounds its input to bytes that have one scale; empty if it does not.
 Join::Rounding rounding_of(const ov::Node& node) {
   const auto* quantiser = ov::as_type<const op::v0::FakeQuantize>(&node);
   if (quantiser == nullptr || quantiser->get_levels() != 256) return {};
+  if (!node.get_input_shape(3).empty() || !node.get_input_shape(4).empty()) return {};
   const size_t channels = node.get_input_shape(0)[1];
   const auto low = for_each_channel(node.input_value(1), channels);
   const auto high = for_each_channel(node.input_value(2), channels);
@@ -97,7 +98,7 @@ Join::Rounding rounding_of(const ov::Node& node) {
 }
 
 // What `quantiser` gives, from bytes that are rounded already. The plugin computes in 8 bits only after a FakeQuantize,
-// and removes one that leaves its input as it is.
+// and removes one that leaves its input as it is, unless a transpose comes before it.
 Value restored(const Value& bytes, const ov::Node& quantiser) {
   return node<op::v0::FakeQuantize>(node<op::v0::Convert>(bytes, ov::element::f32), number(0), number(255),
                                     quantiser.input_value(3), quantiser.input_value(4), 256);
@@ -156,8 +157,9 @@ class Rewriter {
       const auto join = std::make_shared<Join>(parts, outputs);
       made_[value] = join->output(0);
       for (const auto& reader : readers) {
-        const Value given = transposed(join->output(output++), {0, 3, 1, 2});
-        reader.node->input(reader.input).replace_source_output(reader.quantiser ? restored(given, *reader.quantiser) : given);
+        const Value given = reader.quantiser ? restored(join->output(output), *reader.quantiser) : join->output(output);
+        reader.node->input(reader.input).replace_source_output(transposed(given, {0, 3, 1, 2}));
+        ++output;
       }
     }
   }
