@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
@@ -52,12 +53,12 @@ class Trial {
 
   [[nodiscard]] const std::vector<Findings>& found() const { return found_; }
 
-  // Of one run on the first frame.
+  // The CPU time of one run on the first frame.
   [[nodiscard]] double milliseconds() const {
     const auto request = fed(first_);
-    const auto started = Clock::now();
+    const auto started = std::clock();
     request->run(1, {});
-    return Seconds(Clock::now() - started).count() * 1000;
+    return 1000 * static_cast<double>(std::clock() - started) / CLOCKS_PER_SEC;
   }
 
  private:

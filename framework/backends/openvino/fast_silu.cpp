@@ -4,6 +4,7 @@
 // work. It finds that only for a transpose with one reader: hence one output of Join for each reader.
 // In a quantised graph the fused SiLU takes half the time, and Join then also rounds to the next convolution's bytes.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <openvino/core/op_extension.hpp>
 #include <openvino/op/add.hpp>
@@ -79,7 +80,7 @@ std::vector<float> for_each_channel(const Value& value, size_t channels) {
   return value.get_shape() == ov::Shape{1, channels, 1, 1} ? numbers : std::vector<float>{};
 }
 
-// How the node rounds its input to bytes that have one scale; empty if it does not.
+// How the node rounds its input to bytes that have one scale and one zero point; empty if it does not.
 Join::Rounding rounding_of(const ov::Node& node) {
   const auto* quantiser = ov::as_type<const op::v0::FakeQuantize>(&node);
   if (quantiser == nullptr || quantiser->get_levels() != 256) return {};
@@ -88,11 +89,10 @@ Join::Rounding rounding_of(const ov::Node& node) {
   const auto low = for_each_channel(node.input_value(1), channels);
   const auto high = for_each_channel(node.input_value(2), channels);
   if (low.empty() || high.empty()) return {};
-  Join::Rounding rounding(2 * channels);
+  Join::Rounding rounding(channels + 1, std::round(255 * low[0] / (low[0] - high[0])));
   for (size_t c = 0; c < channels; ++c) {
-    if (high[c] <= low[c]) return {};
     rounding[c] = 255 / (high[c] - low[c]);
-    rounding[channels + c] = -low[c] * rounding[c];
+    if (!(std::abs((low[c] * rounding[c]) + rounding.back()) < 0.01F)) return {};
   }
   return rounding;
 }

@@ -13,7 +13,7 @@ Rows<float> from_channel(Rows<float> rows, size_t channel) {
 }
 
 ByteRows from_channel(ByteRows rows, size_t channel) {
-  return {{rows.data + channel, rows.stride}, rows.gains + channel, rows.biases + channel};
+  return {{rows.data + channel, rows.stride}, rows.gains + channel, rows.zero};
 }
 
 // `shape` is that of the output.
@@ -105,7 +105,7 @@ bool Join::evaluate(ov::TensorVector& outputs, const ov::TensorVector& inputs) c
     } else if (rounding.empty()) {
       fill(inputs, Rows<float>{outputs[i].data<float>(), channels}, shape);
     } else {
-      const ByteRows out{{outputs[i].data<std::uint8_t>(), channels}, rounding.data(), rounding.data() + channels};
+      const ByteRows out{{outputs[i].data<std::uint8_t>(), channels}, rounding.data(), rounding.back()};
       roundings_[0].empty()
           ? copy_rows({outputs[0].data<float>(), channels}, out, ov::shape_size(shape) / channels, channels)
           : fill(inputs, out, shape);

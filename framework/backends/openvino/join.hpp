@@ -28,7 +28,7 @@ class Join final : public ov::op::Op {
     size_t count;
   };
 
-  // The gain of each channel and then the bias of each, for an output of bytes; empty for one of floats.
+  // The gain of each channel and then the zero point, for an output of bytes; empty for one of floats.
   using Rounding = std::vector<float>;
 
   Join() = default;

@@ -54,26 +54,24 @@ void activate_rows(Rows<const float> x, Rows<const float> residual, Rows<float> 
                            : activate<false>(x, residual, out, rows, length);
 }
 
-// As silu, with the fewer terms that eight bits need.
+// SiLU is max(x, 0) - t / (1 + exp(t)) for t = |x|, and the fourth power of a fitted cubic stands in for the divisor.
 template <typename D, typename V>
 HWY_INLINE V coarse_silu(D d, V x) {
-  const hn::RebindToSigned<D> ints;
-  const auto minus_log2e = hn::Set(d, -std::numbers::log2e_v<float>);
-  const auto rounder = hn::Set(d, 12582912.0F);
-  const auto bounded = hn::Clamp(x, hn::Set(d, -40.0F), hn::Set(d, 40.0F));
-  const auto shifted = hn::MulAdd(bounded, minus_log2e, rounder);
-  const auto f = hn::MulSub(bounded, minus_log2e, hn::Sub(shifted, rounder));
-  auto power = hn::MulAdd(hn::Set(d, 0.05517167F), f, hn::Set(d, 0.24261112F));
-  power = hn::MulAdd(power, f, hn::Set(d, 0.69326099F));  // NOLINT(modernize-use-std-numbers): fitted, not ln 2
-  power = hn::MulAdd(power, f, hn::Set(d, 0.99992807F));
-  const auto exponential = hn::Add(hn::BitCast(ints, power), hn::ShiftLeft<23>(hn::BitCast(ints, shifted)));
-  return hn::Mul(x, hn::ApproximateReciprocal(hn::Add(hn::BitCast(d, exponential), hn::Set(d, 1.0F))));
+  const auto t = hn::Abs(x);
+  auto root = hn::MulAdd(hn::Set(d, 0.00362056F), t, hn::Set(d, 0.04320989F));
+  root = hn::MulAdd(root, t, hn::Set(d, 0.15674877F));
+  root = hn::MulAdd(root, t, hn::Set(d, 1.18575693F));
+  const auto square = hn::Mul(root, root);
+  return hn::NegMulAdd(t, hn::ApproximateReciprocal(hn::Mul(square, square)), hn::Max(x, hn::Zero(d)));
 }
 
 template <bool activates, bool adds>
 HWY_INLINE void round_each(Rows<const float> x, Rows<const float> residual, ByteRows out, size_t rows, size_t length) {
   const hn::ScalableTag<float> d;
+  const hn::RebindToUnsigned<decltype(d)> words;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  constexpr float whole = 8388608;  // 2^23: a sum with it has the nearest whole number in its low bits
+  const auto zero = hn::Set(d, whole + out.zero);
   for (size_t row = 0; row < rows; ++row) {
     const float* in = x.data + (row * x.stride);
     const float* extra = adds ? residual.data + (row * residual.stride) : nullptr;
@@ -82,7 +80,8 @@ HWY_INLINE void round_each(Rows<const float> x, Rows<const float> residual, Byte
       auto value = load(in);
       if constexpr (activates) value = coarse_silu(d, value);
       if constexpr (adds) value = hn::Add(value, load(extra));
-      return hn::DemoteTo(bytes, hn::NearestInt(hn::MulAdd(value, load(out.gains), load(out.biases))));
+      value = hn::MulAdd(value, load(out.gains), zero);
+      return hn::TruncateTo(bytes, hn::BitCast(words, hn::Clamp(value, hn::Set(d, whole), hn::Set(d, whole + 255))));
     };
     size_t i = 0;
     for (; i + hn::Lanes(d) <= length; i += hn::Lanes(d)) {

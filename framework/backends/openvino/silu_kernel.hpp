@@ -16,13 +16,13 @@ struct Rows {
 // The relative error is under 1e-5.
 void silu_rows(Rows<const float> x, Rows<const float> residual, Rows<float> out, size_t rows, size_t length);
 
-// Bytes that hold the nearest to x * gain + bias, with a gain and a bias for each place in a run.
+// Bytes that hold the nearest to x * gain + zero, with a gain for each place in a run.
 struct ByteRows : Rows<std::uint8_t> {
   const float* gains = nullptr;
-  const float* biases = nullptr;
+  float zero = 0;  // a whole number
 };
 
-// The same into bytes, with a relative error under 1e-3 before rounding.
+// The same into bytes, with an error under 0.001 before rounding.
 void silu_rows(Rows<const float> x, Rows<const float> residual, ByteRows out, size_t rows, size_t length);
 
 void copy_rows(Rows<const float> x, Rows<float> out, size_t rows, size_t length);
