@@ -33,6 +33,7 @@ Command track_command();
 Command view_command();
 Command send_command();
 Command keys_command();
+Command optimize_command();
 Command compile_command();
 Command simulator_command();
 

@@ -6,7 +6,6 @@
 #include "framework/support/error.hpp"
 
 namespace fovea::cli {
-Command optimize_command();
 namespace {
 
 std::string value_name(const Key& key) {
@@ -45,7 +44,7 @@ void add_options(CLI::App& parser, Settings& options) {
     };
     if (key.kind == Kind::flag && key.fallback == "false") {
       parser.add_flag_callback(flag, [set] { set("true"); }, key.help);
-    } else if (key.kind == Kind::list && key.name == "calibrate") {  // names of files may hold commas
+    } else if (key.kind == Kind::list && key.name == "calibrate") {  // repeated, as names may hold commas
       const auto set_all = [set](const std::vector<std::string>& items) { set(list_text(items)); };
       parser.add_option_function<std::vector<std::string>>(flag, set_all, key.help)
           ->type_name("PATH")

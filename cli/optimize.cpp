@@ -241,22 +241,20 @@ int optimize(const std::vector<std::string>& operands, Settings& options) {
   const ScratchFolder work;
   write_job(work.path(), original, footage.calibration);
   const auto recipe = candidate_recipe(original);
-  Judgement judgement;
-  for (const char* step : {"quantise", "relax"}) {
-    // Each line names a candidate and says what it keeps in float.
-    for (const auto& line : split(run_script(python, "quantise.py", {fs::absolute(work.path()), step}), "\n")) {
-      const auto stem = (work.path() / line.substr(0, line.find(' '))).string();
-      write_file(stem + ".yaml", [&](std::ostream& file) { file << recipe; });
-      Model candidate(Settings(model_keys(), {{"file", stem + ".xml"}}), all_families());
-      const Trial trial = judge.trial(candidate);
-      judgement = judge.judge(trial);
-      say(fmt::format("{}: {}", line.substr(line.find(' ') + 1), judgement.text));
-      if (!judgement.passes) continue;
-      const Frames first{footage.held_out[0]};
-      report_speed({original, first, {}, ""}, trial, original, first[0].size);
-      product.write({stem + ".xml", stem + ".bin"}, recipe);
-      return 0;
-    }
+  // Each line says what a candidate keeps in float. The files are numbered as the lines are, the fastest first.
+  const auto lines = split(run_script(python, "quantise.py", {fs::absolute(work.path())}), "\n");
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const auto file = [&](const char* ending) { return work.path() / fmt::format("{}.{}", i, ending); };
+    write_file(file("yaml"), [&](std::ostream& out) { out << recipe; });
+    Model candidate(Settings(model_keys(), {{"file", file("xml")}}), all_families());
+    const Trial trial = judge.trial(candidate);
+    const auto [passes, text] = judge.judge(trial);
+    say(fmt::format("{}: {}", lines[i], text));
+    if (!passes) continue;
+    const Frames first{footage.held_out[0]};
+    report_speed({original, first, {}, ""}, trial, original, first[0].size);
+    product.write({file("xml"), file("bin")}, recipe);
+    return 0;
   }
   throw Error(
       "nothing was written: {} does not reach {:.0f}% agreement in INT8 on this footage; keep to the float model",

@@ -1,13 +1,14 @@
-"""quantise.py FOLDER STEP: makes INT8 candidates of FOLDER/float.xml for `fovea optimize`, and prints a line for each.
+"""quantise.py FOLDER: makes INT8 candidates of FOLDER/float.xml for `fovea optimize`, and prints a line for each.
 
-The step `quantise` makes one with every layer in INT8. `relax` then makes several with ever more of the most sensitive
-layers in float.
+They are 0.xml, 1.xml and so on, with ever more of the most sensitive layers in float.
 """
 
+# ruff: noqa: E402
 from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -18,20 +19,25 @@ from pathlib import Path
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import nncf
 import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 from numpy.typing import ArrayLike, NDArray
 from openvino._offline_transformations import apply_moc_transformations
 from openvino.utils.node_factory import NodeFactory
-from vendor_steps import Failure, main
+from vendor_steps import Failure, cause, main
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 
 WEIGHTED = {"Convolution", "GroupConvolution", "MatMul"}
 NEIGHBOUR_CORRELATION = 0.95
-HEADROOM = float(os.environ.get("HEAD", 1.5))
+TENSOR_HEADROOM = 1.25
+CHANNEL_HEADROOM = 1.5
+TOLERATED_ERROR = 0.05**2
+FLOAT_SHARES = (0, 1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 
 
 @dataclass
@@ -86,7 +92,7 @@ def prepare(model: ov.Model, job: Job) -> ov.Model:
 
 def varied(frame: Pixels, random: np.random.Generator) -> Pixels:
     """Part of the frame, enlarged, in other colours and contrast."""
-    zoom = random.uniform(1, float(os.environ.get("ZOOM", 3)))
+    zoom = random.uniform(1, 3)
     values = frame.astype(np.float32)
     for axis in (1, 2):
         side = frame.shape[axis]
@@ -95,7 +101,7 @@ def varied(frame: Pixels, random: np.random.Generator) -> Pixels:
         share = np.expand_dims(places - below, 1) if axis == 1 else places - below
         values = values.take(below, axis) * (1 - share) + values.take(below + 1, axis, mode="clip") * share
     grey = values.mean(0)
-    values = grey + (values[random.permutation(3)] - grey) * random.uniform(0.5, float(os.environ.get("SAT", 3)))
+    values = grey + (values[random.permutation(3)] - grey) * random.uniform(0.5, 3)
     values = (values - grey.mean()) * random.uniform(0.7, 2) + random.uniform(64, 192)
     return np.asarray(values[:, :, :: random.choice([-1, 1])].clip(0, 255), np.uint8)
 
@@ -108,7 +114,7 @@ def pictures(model: ov.Model, job: Job) -> list[Pixels]:
     random = np.random.default_rng(0)
     made = []
     for index, frame in enumerate(job.frames()):
-        shown = varied(frame, random) if index % 2 and os.environ.get("ZOOM") != "0" else frame
+        shown = varied(frame, random) if index % 2 else frame
         filled = np.pad(shown, [(0, 0), (0, height - frame.shape[1]), (0, width - frame.shape[2])], "wrap")
         made.append(np.ascontiguousarray(filled if planar else filled.transpose(1, 2, 0))[None])
     return made
@@ -120,11 +126,11 @@ def set_constants(node: ov.Node, *values: ArrayLike) -> None:
         node.input(port).replace_source_output(ops.constant(np.asarray(value, np.float32)).output(0))
 
 
-def roomy_steps(low: Floats, high: Floats) -> tuple[Floats, int]:
-    """A step for each channel, which another scene may excite far more than this one did, and a zero point for all."""
-    high = HEADROOM * np.maximum(high, max(np.median(high) / 10, 1e-6))
-    # An activation bounds most channels from below, and those need no room there.
-    low = np.minimum(np.where(low < -0.5, HEADROOM * low, low), np.median(low))
+def roomy_steps(low: Floats, high: Floats, headroom: float) -> tuple[Floats, int]:
+    """A step for each range, with room for a scene that excites it more than this one did, and one zero point."""
+    high = headroom * np.maximum(high, max(np.median(high) / 10, 1e-6))
+    # An activation bounds most values from below, and those need no room there.
+    low = np.minimum(np.where(low < -0.5, headroom * low, low), np.median(low))
     if not low.any():
         return high / 255, 0
     steps = {zero: np.maximum(-low / zero, high / (255 - zero)) for zero in range(1, 255)}
@@ -141,10 +147,11 @@ def adjust_ranges(model: ov.Model) -> None:
         if source.get_type_name() == "Convert" and source.get_input_element_type(0) == ov.Type.u8:
             set_constants(node, 0, 255, 0, 255)
         elif low.data.size == 1:
-            set_constants(node, *[low.data.item(), high.data.item()] * 2)
+            steps, zero = roomy_steps(low.data, high.data, TENSOR_HEADROOM)
+            set_constants(node, *[-zero * steps.item(), (255 - zero) * steps.item()] * 2)
         elif all(reader.get_type_name() == "GroupConvolution" for reader in readers):
             # OpenVINO's faster depthwise convolution needs one scale and zero point, so the steps go into the weights.
-            steps, zero = roomy_steps(low.data, high.data)
+            steps, zero = roomy_steps(low.data, high.data, CHANNEL_HEADROOM)
             set_constants(node, -zero * steps, (255 - zero) * steps, -zero, 255 - zero)
             for reader in readers:
                 scaling = reader.input_value(1).get_node()
@@ -172,31 +179,27 @@ def round_kernels(model: ov.Model, original: ov.Model) -> None:
         stored.output(0).replace(ops.constant(left.round().reshape(stored.data.shape).astype(np.int8)).output(0))
 
 
-def quantise(job: Job) -> Iterator[tuple[ov.Model, str]]:
-    import nncf
-    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
-
-    model = prepare(ov.Core().read_model("float.xml"), job)
-    ov.save_model(model, "prepared.xml", compress_to_fp16=False)
+def quantise(original: ov.Model, inputs: list[Pixels]) -> ov.Model:
     # Only what enters a layer with weights is rounded. Sums and concatenations between two layers then lose nothing,
     # and Fovea runs them in one pass with the activation.
-    others = {node.get_type_name() for node in model.get_ops()} - WEIGHTED - {"Parameter", "Constant", "Convert"}
-    inputs = pictures(model, job)
+    others = {node.get_type_name() for node in original.get_ops()} - WEIGHTED - {"Parameter", "Constant", "Convert"}
     nncf.disable_logging()
-    quantised = nncf.quantize(
-        model,
+    model = nncf.quantize(
+        original.clone(),
         nncf.Dataset(inputs),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(inputs),
         ignored_scope=nncf.IgnoredScope(types=sorted(others), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
-            activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX, disable_bias_correction=True
+            activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+            # Without VNNI, sums of two products saturate at 16 bits, which bright pixels would reach.
+            overflow_fix=nncf.OverflowFix.FIRST_LAYER,
+            disable_bias_correction=True,  # it takes most of the time, and would tie biases to one scene
         ),
     )
-    if not os.environ.get("NOK"):
-        round_kernels(quantised, ov.Core().read_model("prepared.xml"))
-    adjust_ranges(quantised)
-    yield quantised, f"all {len(layers(quantised))} layers in INT8"
+    round_kernels(model, original)
+    adjust_ranges(model)
+    return model
 
 
 def unrounded(port: ov.Input, original: ov.Node) -> ov.Output:
@@ -207,8 +210,8 @@ def unrounded(port: ov.Input, original: ov.Node) -> ov.Output:
     return rounded.get_node().input_value(0) if rounded.get_node().get_type_name() == "FakeQuantize" else rounded
 
 
-def by_sensitivity(quantised: ov.Model, original: ov.Model, job: Job) -> list[str]:
-    """The layers, first those whose rounding alone moves the outputs most.
+def sensitivities(quantised: ov.Model, original: ov.Model, inputs: list[Pixels], logits: bool) -> dict[str, float]:
+    """The relative squared error of the outputs when one layer alone is rounded.
 
     Compiling is slow, so one graph has a switch for the rounding of each layer.
     """
@@ -218,14 +221,14 @@ def by_sensitivity(quantised: ov.Model, original: ov.Model, job: Job) -> list[st
     for name, layer in layers(model).items():
         switch = ops.greater(ops.gather(switches, names.index(name), 0), np.float32(0))
         readers = layer.output(0).get_target_inputs()
-        inputs = [unrounded(port, exact[name]) for port in layer.inputs()]
-        twin = NodeFactory("opset1").create(layer.get_type_name(), inputs, layer.get_attributes())
+        operands = [unrounded(port, exact[name]) for port in layer.inputs()]
+        twin = NodeFactory("opset1").create(layer.get_type_name(), operands, layer.get_attributes())
         picked = ops.select(switch, layer, twin)
         for port in readers:
             port.replace_source_output(picked.output(0))
     outputs = [result.input_value(0) for result in model.get_results()]
     # Most logits are of background, and may move without changing a score.
-    outputs = [ops.sigmoid(output).output(0) if job.logits else output for output in outputs]
+    outputs = [ops.sigmoid(output).output(0) if logits else output for output in outputs]
     both = ov.Model(outputs, [*model.get_parameters(), switches])
     compiled = ov.Core().compile_model(both, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1})
 
@@ -233,20 +236,26 @@ def by_sensitivity(quantised: ov.Model, original: ov.Model, job: Job) -> list[st
         return tuple(compiled([picture, switched]).values())
 
     errors = np.zeros(len(names))
-    inputs = pictures(original, job)
-    for picture in inputs[len(inputs) // 2 :][:2]:
+    for picture in inputs:
         expected = results(picture, np.zeros(len(names), np.float32))
         for index, switched in enumerate(np.eye(len(names), dtype=np.float32)):
             for found, wanted in zip(results(picture, switched), expected, strict=True):
                 errors[index] += np.square(found - wanted).sum() / (np.square(wanted).sum() + 1)
-    print([(names[i], float(round(errors[i], 4))) for i in np.argsort(-errors)[:8]], file=sys.stderr)
-    return [names[index] for index in np.argsort(-errors)]
+    return dict(zip(names, errors / (len(inputs) * len(outputs)), strict=True))
 
 
-def relax(job: Job) -> Iterator[tuple[ov.Model, str]]:
-    quantised, original = (ov.Core().read_model(name) for name in ("quantise0.xml", "prepared.xml"))
-    names, exact = by_sensitivity(quantised, original, job), layers(original)
-    for count in sorted({-(-len(names) * share // 64) for share in (1, 2, 4, 8, 16, 32, 48)} - {len(names)}):
+def candidates(job: Job) -> Iterator[tuple[ov.Model, str]]:
+    original = prepare(ov.Core().read_model("float.xml"), job)
+    exact, inputs = layers(original), pictures(original, job)
+    if not exact:
+        raise Failure("the model has no convolution or matrix product to quantise")
+    quantised = quantise(original, inputs)
+    errors = sensitivities(quantised, original, inputs[len(inputs) // 2 :][:2], job.logits)
+    names = sorted(errors, key=lambda name: -errors[name])
+    # Such layers may pass on this footage, and would then cost accuracy on any other.
+    least = sum(error > TOLERATED_ERROR for error in errors.values())
+    counts = [math.ceil(len(names) * share) for share in FLOAT_SHARES]
+    for count in sorted({min(max(least, count), counts[-1], len(names) - 1) for count in counts}):
         model = quantised.clone()
         for name, layer in layers(model).items():
             if name in names[:count]:
@@ -255,15 +264,18 @@ def relax(job: Job) -> Iterator[tuple[ov.Model, str]]:
         yield model, f"{count} of {len(names)} layers in float"
 
 
-def run(folder: Path, step: Path) -> None:
+def run(folder: Path) -> None:
     os.chdir(folder)
     job = Job(**json.loads(Path("job.json").read_text()))
     lines = []
     # NNCF draws its progress on standard output.
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
-        for index, (model, text) in enumerate({"quantise": quantise, "relax": relax}[step.name](job)):
-            ov.save_model(model, f"{step}{index}.xml", compress_to_fp16=False)
-            lines.append(f"{step}{index} {text}")
+        try:
+            for index, (model, text) in enumerate(candidates(job)):
+                ov.save_model(model, f"{index}.xml", compress_to_fp16=False)
+                lines.append(text)
+        except (RuntimeError, ValueError, nncf.InternalError, nncf.ValidationError) as error:
+            raise Failure(f"NNCF cannot quantise this model: {cause(str(error))}") from error
     print("\n".join(lines))
 
 

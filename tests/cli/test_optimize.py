@@ -107,7 +107,7 @@ def test_a_float16_model_keeps_its_anchors_and_normalisation(tmp_path, shared, s
 def test_a_sensitive_layer_stays_in_float(desk):
     model = embedder(desk / "model.onnx", fragile={2})
     told = fovea("optimize", model, "--calibrate", "clip.mp4", "--yes", timeout=900).stderr
-    assert "1 of 4 layers in float: the embeddings" in told.splitlines()[-3 - told.count("no faster")]
+    assert re.findall(r"(\d) of 4 layers in float", told) == ["1"]
     assert json.loads(fovea("compare", model, "model_int8.xml", "clip.mp4", "--json").stdout)["agreement"] > 0.97
 
 
