@@ -21,7 +21,8 @@ def motorway(shared):
 def optimised(tmp_path_factory, yolox_nano, motorway):
     """The model, and what the command said."""
     folder = tmp_path_factory.mktemp("optimised")
-    told = fovea("optimize", yolox_nano, "--calibrate", motorway, "--yes", cwd=folder, timeout=900).stderr
+    flags = ["--calibrate", motorway, "--input-size", "416x256", "--yes"]
+    told = fovea("optimize", yolox_nano, *flags, cwd=folder, timeout=900).stderr
     return folder / "yolox_nano_int8.xml", told
 
 
@@ -30,6 +31,11 @@ def street(tmp_path_factory, shared):
     """A scene that no model here is calibrated on."""
     clip = tmp_path_factory.mktemp("street") / "street.mp4"
     return ffmpeg("-i", shared / "data/video/vtest.avi", "-vf", "framestep=4", "-frames:v", 30, "-qp", 10, clip)
+
+
+@pytest.fixture(scope="module")
+def in_float(street, yolox_nano):
+    return run(street, yolox_nano)
 
 
 @pytest.fixture
@@ -79,15 +85,13 @@ def test_agreement_and_speed_are_reported(optimised):
     ("flags", "env"),
     [
         ([], {}),
-        (["--input-size", "352x256"], {}),
         (["--precision", "full"], {}),
         ([], {"ONEDNN_MAX_CPU_ISA": "AVX2"}),
     ],
-    ids=["as it is", "resized", "without fused steps", "without VNNI"],
+    ids=["as it is", "without fused steps", "without VNNI"],
 )
-def test_the_model_finds_what_the_float_one_does_in_another_scene(optimised, yolox_nano, street, flags, env):
-    found = run(street, optimised[0], *flags, env=env)
-    assert kept(run(street, yolox_nano, *flags), found) >= 0.97
+def test_the_model_suits_another_scene_and_size(optimised, street, in_float, flags, env):
+    assert kept(in_float, run(street, optimised[0], "--input-size", "416x320", *flags, env=env)) >= 0.97
 
 
 def test_the_model_can_be_moved_and_is_shaped_like_the_video(optimised, tmp_path):
