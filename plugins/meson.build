@@ -39,6 +39,7 @@ libplugin = shared_library(
   'source/camera_src.cpp',
   'source/connection.cpp',
   'source/decoding.cpp',
+  'source/economy.cpp',
   'source/h26x_decoder.cpp',
   'source/inbox_src.cpp',
   'source/packet_tap.cpp',

@@ -16,6 +16,7 @@ library_tests = files(
   'backends/horizon_test.cpp',
   'backends/nnie_test.cpp',
   'framework/convert_test.cpp',
+  'framework/effort_test.cpp',
   'framework/input_shape_test.cpp',
   'framework/mask_test.cpp',
   'framework/pyramid_test.cpp',

@@ -1,14 +1,16 @@
-// From libavcodec's pictures to GStreamer's frames.
+// libavcodec's decoders, and the way from their pictures to GStreamer's frames.
 #pragma once
 
 #include <gst/video/video.h>
 
 #include "framework/image/image.hpp"
+#include "framework/video/libav.hpp"
 #include "plugins/base/ref.hpp"
 
-struct AVFrame;
-
 namespace fovea::gst {
+
+// Throws Error if libavcodec lacks the codec.
+av::Owned<AVCodecContext> open_decoder(AVCodecID codec, int threads);
 
 // The picture's format. The container decides rate and pixel aspect; the picture decides colour where it says.
 // Throws Error for a pixel format that GStreamer has no name for.

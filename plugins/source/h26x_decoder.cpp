@@ -4,18 +4,14 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <optional>
 #include <utility>
 
-#include "framework/effort/vigil.hpp"
-#include "framework/image/geometry.hpp"
-#include "framework/support/error.hpp"
-#include "framework/support/limits.hpp"
 #include "framework/video/libav.hpp"
 #include "plugins/base/video.hpp"
 #include "plugins/meta/metas.hpp"
 #include "plugins/source/av_frame.hpp"
+#include "plugins/source/economy.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -32,28 +28,7 @@ struct Free : av::Free {
 template <typename T>
 using Owned = std::unique_ptr<T, Free>;
 
-Owned<AVCodecContext> open_decoder(AVCodecID codec, int threads) {
-  Owned<AVCodecContext> context(avcodec_alloc_context3(avcodec_find_decoder(codec)));
-  context->thread_count = threads;
-  context->max_pixels = std::int64_t{largest_side} * largest_side;
-  context->log_level_offset = AV_LOG_TRACE;  // damage is reported on the bus, not printed
-  if (avcodec_open2(context.get(), nullptr, nullptr) < 0)
-    throw Error("libavcodec cannot decode this {} stream", avcodec_get_name(codec));
-  return context;
-}
-
-// Null if it gives no whole picture by itself.
-Owned<AVFrame> decode_alone(const Packet& keyframe) {
-  const auto context = open_decoder(av::codec_id(keyframe.codec), 1);
-  Owned<AVFrame> picture(av_frame_alloc());
-  avcodec_send_packet(context.get(), av::copy_packet(keyframe.bytes).get());
-  avcodec_send_packet(context.get(), nullptr);
-  const bool is_whole =
-      avcodec_receive_frame(context.get(), picture.get()) >= 0 && picture->pict_type == AV_PICTURE_TYPE_I;
-  return is_whole ? std::move(picture) : nullptr;
-}
-
-class H26xDecoder final : public Element {
+class H26xDecoder final : public Element, Economy::Decoder {
  public:
   H26xDecoder(GstElement* self, const Keys& keys) : Element(self, keys), base_(GST_VIDEO_DECODER(self)) {
     gst_video_decoder_set_needs_format(base_, TRUE);
@@ -62,7 +37,7 @@ class H26xDecoder final : public Element {
 
   void stop() override {
     forget();
-    vigil_.reset();
+    economy_.reset();
     context_.reset();
     input_.reset();
   }
@@ -72,18 +47,6 @@ class H26xDecoder final : public Element {
   static void override_methods(gpointer klass);
 
  private:
-  struct Held {
-    PacketPtr packet;
-    std::int64_t number;  // of its frame
-  };
-
-  // A frame for which libavcodec may give no picture. Without one of its own, it then repeats the last.
-  struct Owed {
-    std::int64_t number;
-    Pixels shown;
-    Owned<AVFrame> picture;
-  };
-
   template <typename Action>
   static GstFlowReturn flow_of(GstVideoDecoder* self, const Action& action) {
     auto& decoder = of<H26xDecoder>(self);
@@ -94,33 +57,31 @@ class H26xDecoder final : public Element {
 
   GstFlowReturn configure(GstVideoCodecState* state);
   GstFlowReturn decode(const GstVideoCodecFrame& frame);
-  GstFlowReturn economise(const PacketPtr& packet, std::int64_t number);
-  GstFlowReturn pass_over(Owned<AVFrame> picture, const Held& keyframe);
-  GstFlowReturn catch_up();
-  GstFlowReturn send(AVPacket& packet, std::int64_t number);
+  GstFlowReturn send(AVPacket& packet, std::int64_t number) override;
+  void skip_unreferenced(bool skips) override { context_->skip_frame = skips ? AVDISCARD_NONREF : AVDISCARD_DEFAULT; }
   GstFlowReturn drain();
-  GstFlowReturn empty_decoder();
+  GstFlowReturn empty() override;
   void forget();
   GstFlowReturn output_pictures();
   GstFlowReturn output(const AVFrame& picture);
-  GstFlowReturn give(Owned<GstVideoCodecFrame> frame, const AVFrame& picture);
-  GstFlowReturn give_owed_before(Seconds time);
-  GstFlowReturn finish(Owned<GstVideoCodecFrame> frame, Pixels shown);
+  GstFlowReturn give(std::int64_t number, const AVFrame* picture, Pixels shown) override;
+  GstFlowReturn announce(const GstVideoInfo& format);
+  [[nodiscard]] Image image(const AVFrame& picture) const override { return image_of(picture, *input_); }
+  [[nodiscard]] PacketMeta* economised(const GstVideoCodecFrame& frame) const {
+    return economy_ && economy_->is_on() ? find_meta<PacketMeta>(frame.input_buffer) : nullptr;
+  }
   void release_before(std::int64_t number);
   void note_damage(std::int64_t number);
 
   GstVideoDecoder* base_;  // its stream lock guards all below
-  Owned<AVCodecContext> context_;
+  av::Owned<AVCodecContext> context_;
   Owned<GstVideoCodecState> input_;
   GstVideoInfo format_{};  // as announced downstream
   bool reads_strides_ = false;
   std::int64_t last_sent_ = -1;
   std::int64_t last_damaged_ = -1;
-  std::optional<Vigil> vigil_;
-  std::vector<Held> held_;  // what libavcodec has yet to get, to go on
-  std::multimap<Seconds, Owed> owed_;
+  std::optional<Economy> economy_;
   Ref<GstBuffer> last_picture_;
-  Clock::time_point catching_up_until_;
 };
 
 void H26xDecoder::override_methods(gpointer klass) {
@@ -150,8 +111,12 @@ GstFlowReturn H26xDecoder::configure(GstVideoCodecState* state) {
 
   // Caps also change for trifles, in the middle of a group of pictures, where starting anew would lose frames.
   const bool goes_on = context_ && context_->codec_id == codec;
-  goes_on ? catch_up() : drain();
-  if (vigil_) vigil_->wake();
+  if (!goes_on) {
+    drain();
+  } else if (economy_) {
+    economy_->catch_up();
+    economy_->wake();
+  }
   input_.reset(gst_video_codec_state_ref(state));
   format_ = {};
   if (goes_on) return GST_FLOW_OK;
@@ -164,51 +129,14 @@ GstFlowReturn H26xDecoder::configure(GstVideoCodecState* state) {
 GstFlowReturn H26xDecoder::decode(const GstVideoCodecFrame& frame) {
   if (!context_) return GST_FLOW_NOT_NEGOTIATED;
   if (const auto* meta = find_meta<PacketMeta>(frame.input_buffer); meta != nullptr && meta->watch) {
-    if (!vigil_) vigil_.emplace(meta->watch);
-    return economise(PacketPtr(meta->decoded.packet), frame.system_frame_number);
+    if (!economy_) economy_.emplace(static_cast<Decoder&>(*this), meta->watch);
+    return economy_->take(PacketPtr(meta->decoded.packet), frame.system_frame_number);
   }
   const Owned<AVPacket> packet(av_packet_alloc());
   if (av_new_packet(packet.get(), static_cast<int>(gst_buffer_get_size(frame.input_buffer))) < 0)
     throw std::bad_alloc();
   gst_buffer_extract(frame.input_buffer, 0, packet->data, packet->size);
   return send(*packet, frame.system_frame_number);
-}
-
-GstFlowReturn H26xDecoder::economise(const PacketPtr& packet, std::int64_t number) {
-  auto step = vigil_->step(*packet);
-  if (step == Vigil::Step::compare) {
-    auto picture = decode_alone(*packet);
-    const auto image = picture ? std::optional(image_of(*picture, *input_)) : std::nullopt;
-    if (!vigil_->differs(image ? &*image : nullptr)) return pass_over(std::move(picture), {packet, number});
-    step = Vigil::Step::decode_some;
-  }
-  if (step != Vigil::Step::decode) owed_.emplace(packet->time, Owed{number, Pixels::skipped});
-  context_->skip_frame = step == Vigil::Step::decode ? AVDISCARD_DEFAULT : AVDISCARD_NONREF;
-  held_.push_back({packet, number});
-  if (step != Vigil::Step::hold) return catch_up();
-
-  // A keyframe may be followed by frames that are shown before it, so it has waited for one that is not.
-  const auto key = std::ranges::find_if(owed_, [](const auto& entry) { return entry.second.picture != nullptr; });
-  if (key == owed_.end()) return GST_FLOW_OK;
-  if (key->first > packet->time) owed_.find(packet->time)->second.shown = Pixels::quiet;
-  return key->first < packet->time ? give_owed_before(key->first + Seconds(1e-6)) : GST_FLOW_OK;
-}
-
-GstFlowReturn H26xDecoder::pass_over(Owned<AVFrame> picture, const Held& keyframe) {
-  catching_up_until_ = Clock::now() + limits::catching_up;
-  const GstFlowReturn flow = empty_decoder();
-  for (auto& [time, owed] : owed_) owed.shown = Pixels::quiet;
-  owed_.emplace(keyframe.packet->time, Owed{keyframe.number, Pixels::own, std::move(picture)});
-  held_ = {keyframe};
-  return flow == GST_FLOW_OK ? give_owed_before(keyframe.packet->time) : flow;
-}
-
-GstFlowReturn H26xDecoder::catch_up() {
-  if (held_.size() > 1) catching_up_until_ = Clock::now() + limits::catching_up;
-  for (const auto& [packet, number] : std::exchange(held_, {})) {
-    if (const auto flow = send(*av::copy_packet(packet->bytes), number); flow != GST_FLOW_OK) return flow;
-  }
-  return GST_FLOW_OK;
 }
 
 GstFlowReturn H26xDecoder::send(AVPacket& packet, std::int64_t number) {
@@ -220,15 +148,15 @@ GstFlowReturn H26xDecoder::send(AVPacket& packet, std::int64_t number) {
 
 GstFlowReturn H26xDecoder::drain() {
   if (!context_) return GST_FLOW_OK;
-  GstFlowReturn flow = catch_up();
-  if (flow == GST_FLOW_OK) flow = empty_decoder();
-  if (flow == GST_FLOW_OK) flow = give_owed_before(Seconds::max());
+  GstFlowReturn flow = economy_ ? economy_->catch_up() : GST_FLOW_OK;
+  if (flow == GST_FLOW_OK) flow = empty();
+  if (flow == GST_FLOW_OK && economy_) flow = economy_->give_owed_before(Seconds::max());
   forget();
   release_before(last_sent_ + 1);
   return flow;
 }
 
-GstFlowReturn H26xDecoder::empty_decoder() {
+GstFlowReturn H26xDecoder::empty() {
   avcodec_send_packet(context_.get(), nullptr);
   const GstFlowReturn flow = output_pictures();
   avcodec_flush_buffers(context_.get());
@@ -237,9 +165,7 @@ GstFlowReturn H26xDecoder::empty_decoder() {
 
 void H26xDecoder::forget() {
   if (context_) avcodec_flush_buffers(context_.get());
-  if (vigil_) vigil_->wake();
-  held_.clear();
-  owed_.clear();
+  if (economy_) economy_->forget();
   last_picture_.reset();
 }
 
@@ -261,22 +187,36 @@ GstFlowReturn H26xDecoder::output_pictures() {
 }
 
 GstFlowReturn H26xDecoder::output(const AVFrame& picture) {
-  Owned<GstVideoCodecFrame> frame(gst_video_decoder_get_frame(base_, static_cast<int>(picture.pts)));
+  const Owned<GstVideoCodecFrame> frame(gst_video_decoder_get_frame(base_, static_cast<int>(picture.pts)));
   if (!frame) return GST_FLOW_OK;
-  if (const auto* meta = vigil_ && vigil_->economises() ? find_meta<PacketMeta>(frame->input_buffer) : nullptr) {
-    const Seconds time = meta->decoded.packet->time;
-    std::erase_if(owed_, [&](const auto& entry) { return entry.second.number == picture.pts; });
-    if (const auto flow = give_owed_before(time); flow != GST_FLOW_OK) return flow;
-    vigil_->see(image_of(picture, *input_), time);
+  if (const auto* meta = economised(*frame); economy_ && meta != nullptr) {
+    if (const auto flow = economy_->make_way(picture, meta->decoded.packet->time); flow != GST_FLOW_OK) return flow;
   }
   // All that was sent before a key picture is shown before it.
   if (GST_VIDEO_CODEC_FRAME_IS_SYNC_POINT(frame.get()) && picture.pict_type == AV_PICTURE_TYPE_I)
     release_before(picture.pts);
-  return give(std::move(frame), picture);
+  return give(picture.pts, &picture, Pixels::own);
 }
 
-GstFlowReturn H26xDecoder::give(Owned<GstVideoCodecFrame> frame, const AVFrame& picture) {
-  const GstVideoInfo format = describe_picture(picture, *input_);
+GstFlowReturn H26xDecoder::give(std::int64_t number, const AVFrame* picture, Pixels shown) {
+  Owned<GstVideoCodecFrame> frame(gst_video_decoder_get_frame(base_, static_cast<int>(number)));
+  if (!frame || (picture == nullptr && !last_picture_)) return GST_FLOW_OK;
+  if (picture != nullptr) {
+    const GstVideoInfo format = describe_picture(*picture, *input_);
+    if (const auto flow = announce(format); flow != GST_FLOW_OK) return flow;
+    frame->output_buffer = (reads_strides_ ? wrap_picture : copy_picture)(*picture, format).release();
+  } else {
+    frame->output_buffer = gst_buffer_copy(last_picture_.get());
+  }
+  // The base class copies the packet's meta to the picture.
+  if (auto* meta = economised(*frame); economy_ && meta != nullptr) {
+    if (picture != nullptr) last_picture_.reset(gst_buffer_copy(frame->output_buffer));
+    economy_->mark(*meta, shown);
+  }
+  return gst_video_decoder_finish_frame(base_, frame.release());
+}
+
+GstFlowReturn H26xDecoder::announce(const GstVideoInfo& format) {
   if (format_.finfo == nullptr || !gst_video_info_is_equal(&format, &format_)) {
     const Owned<GstVideoCodecState> state(
         gst_video_decoder_set_output_state(base_, format.finfo->format, format.width, format.height, input_.get()));
@@ -287,34 +227,7 @@ GstFlowReturn H26xDecoder::give(Owned<GstVideoCodecFrame> frame, const AVFrame& 
     format_ = format;
   }
   if (gst_pad_check_reconfigure(GST_VIDEO_DECODER_SRC_PAD(base_))) gst_video_decoder_negotiate(base_);
-  frame->output_buffer = (reads_strides_ ? wrap_picture : copy_picture)(picture, format).release();
-  if (vigil_ && vigil_->economises()) last_picture_.reset(gst_buffer_copy(frame->output_buffer));
-  return finish(std::move(frame), Pixels::own);
-}
-
-GstFlowReturn H26xDecoder::give_owed_before(Seconds time) {
-  GstFlowReturn flow = GST_FLOW_OK;
-  while (flow == GST_FLOW_OK && !owed_.empty() && owed_.begin()->first < time) {
-    const Owed owed = std::move(owed_.extract(owed_.begin()).mapped());
-    Owned<GstVideoCodecFrame> frame(gst_video_decoder_get_frame(base_, static_cast<int>(owed.number)));
-    if (frame && owed.picture) {
-      flow = give(std::move(frame), *owed.picture);
-    } else if (frame && last_picture_) {
-      frame->output_buffer = gst_buffer_copy(last_picture_.get());
-      flow = finish(std::move(frame), owed.shown);
-    }
-  }
-  return flow;
-}
-
-// The base class copies the packet's meta to the picture.
-GstFlowReturn H26xDecoder::finish(Owned<GstVideoCodecFrame> frame, Pixels shown) {
-  if (auto* meta = vigil_ && vigil_->economises() ? find_meta<PacketMeta>(frame->input_buffer) : nullptr) {
-    meta->shown = shown;
-    meta->held = std::max<Seconds>(std::chrono::system_clock::now() - meta->decoded.packet->utc, {});
-    meta->catching_up_until = catching_up_until_;
-  }
-  return gst_video_decoder_finish_frame(base_, frame.release());
+  return GST_FLOW_OK;
 }
 
 void H26xDecoder::release_before(std::int64_t number) {
