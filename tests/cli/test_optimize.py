@@ -94,6 +94,12 @@ def test_the_model_suits_another_scene_and_size(optimised, street, in_float, fla
     assert kept(in_float, run(street, optimised[0], "--input-size", "416x320", *flags, env=env)) >= 0.97
 
 
+def test_a_run_from_the_cache_gives_what_the_first_did(optimised, street, tmp_path):
+    first, second = (run(street, optimised[0], env={"FOVEA_CACHE_DIR": str(tmp_path)}) for _ in range(2))
+    assert first[0]["objects"]
+    assert [frame["objects"] for frame in first] == [frame["objects"] for frame in second]
+
+
 def test_the_model_can_be_moved_and_is_shaped_like_the_video(optimised, tmp_path):
     moved = shutil.copytree(optimised[0].parent, tmp_path / "moved") / optimised[0].name
     told = fovea("run", picture(tmp_path / "a.png"), "--model", moved, env={"FOVEA_MODEL_PATH": ""}).stderr

@@ -183,9 +183,12 @@ class OpenVinoFile final : public OpenFile, public GraphWriter {
 
   std::unique_ptr<Network> load(std::istream& saved, const Plan& plan) override {
     return guarded(Fault::invalid_model, "cannot load a compiled model", [&] {
-      ov::Tensor bytes(ov::element::u8, {static_cast<size_t>(saved.seekg(0, std::ios::end).tellg())});
-      saved.seekg(0).read(static_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.get_size()));
-      return build_network(plan, bytes.get_size(), [&](const ov::AnyMap& properties) {
+      std::string precision;
+      const auto start = std::getline(saved, precision).tellg();
+      ov::Tensor bytes(ov::element::u8, {static_cast<size_t>(saved.seekg(0, std::ios::end).tellg() - start)});
+      saved.seekg(start).read(static_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.get_size()));
+      return build_network(plan, bytes.get_size(), [&](ov::AnyMap properties) {
+        if (precision == "f32") properties.insert(ov::hint::inference_precision(ov::element::f32));
         return core_.import_model(bytes, device_, properties);
       });
     });

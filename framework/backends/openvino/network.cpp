@@ -108,7 +108,9 @@ class OpenVinoNetwork final : public Network {
   std::unique_ptr<Request> create_request() override {
     return std::make_unique<OpenVinoRequest>(model_, runners_, as_is_);
   }
-  void save(std::ostream& out) override { model_.export_model(out); }
+
+  // What OpenVINO exports lacks the precision, so a line with it comes first.
+  void save(std::ostream& out) override { model_.export_model(out << precision() << '\n'); }
 
   [[nodiscard]] std::vector<Tensor> outputs() const override {
     std::vector<Tensor> tensors;
