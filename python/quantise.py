@@ -128,11 +128,11 @@ def set_constants(node: ov.Node, *values: ArrayLike) -> None:
 
 def roomy_steps(low: Floats, high: Floats, headroom: float) -> tuple[Floats, int]:
     """A step for each range, with room for a scene that excites it more than this one did, and one zero point."""
-    high = headroom * np.maximum(high, max(np.median(high) / 10, 1e-6))
+    high = headroom * np.maximum(high, max(float(np.median(high)) / 10, 1e-6))
     # An activation bounds most values from below, and those need no room there.
     low = np.minimum(np.where(low < -0.5, headroom * low, low), np.median(low))
     if not low.any():
-        return high / 255, 0
+        return high / np.float32(255), 0
     steps = {zero: np.maximum(-low / zero, high / (255 - zero)) for zero in range(1, 255)}
     zero = min(steps, key=lambda zero: float(np.square(steps[zero]).sum()))
     return steps[zero], zero

@@ -70,6 +70,8 @@ models = custom_target(
 native_tests = executable(
   'native-tests',
   library_tests,
+  '../framework/backends/openvino/byte_layer.cpp',
+  'backends/byte_layer_test.cpp',
   'framework/run_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',

@@ -94,7 +94,7 @@ def assertions(header, includes, types, constants):
     text = (ROOT / "framework/backends" / header).read_text()
     yield from (f'#include "{name}"' for name in includes)
     yield PRELUDE + text.replace("#pragma once", "").replace('extern "C"', 'extern "C++"')
-    yield f"namespace ours = {re.search(r'namespace (fovea::\S+)', text)[1]};"
+    yield "namespace ours = {};".format(re.search(r"namespace (fovea::\S+)", text)[1])
     for ours, theirs, *members in map(str.split, types.splitlines()):
         relation, ours, theirs = {"+": "<=", "-": ">="}.get(theirs[-1], "=="), f"ours::{ours}", theirs.rstrip("+-")
         yield f"static_assert(sizeof({ours}) {relation} sizeof({theirs}));"

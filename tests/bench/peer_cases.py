@@ -69,19 +69,17 @@ class Bench:
         return {rate: self.work / f"quiet{seed}-{rate}.mp4" for rate in ("vbr", "cbr")}, truth
 
     def optimised(self, model, clip):
-        """Where `fovea optimize` refuses, a user keeps to the stock model, and so does this."""
+        """Where a clip shows too little to judge by, a user adds busier footage. If `fovea optimize` refuses even
+        then, they keep to the stock model. So does this."""
         output = self.work / f"{model.stem}-{clip.stem}.xml"
-        refusal = output.with_suffix(".refused")
-        if not output.exists() and not refusal.exists():
-            result = call("fovea", "optimize", model, "--calibrate", clip, "--output", output, "--yes", timeout=HOUR)
-            output.with_suffix(".log").write_text(result.stderr)
-            if verdict := re.search(r".*(nothing was written|needed to judge).*", result.stderr):
-                refusal.write_text(verdict[0])
-            elif result.returncode:
-                sys.exit(result.stderr)
+        words = ["fovea", "optimize", model, "--calibrate", clip, "--output", output, "--yes"]
+        if not output.exists() and "needed to judge" in (result := call(*words, timeout=HOUR)).stderr:
+            result = call(*words, "--calibrate", video("vtest.avi"), timeout=HOUR)
         if output.exists():
             return output
-        self.refusals[f"{model.name} on {clip.name}"] = refusal.read_text().strip()
+        if not (verdict := re.search(r".*(nothing was written|needed to judge).*", result.stderr)):
+            sys.exit(result.stderr)
+        self.refusals[f"{model.name} on {clip.name}"] = verdict[0]
         return model
 
     def readable(self, model):

@@ -19,7 +19,6 @@
 #include <openvino/op/sigmoid.hpp>
 #include <openvino/op/split.hpp>
 #include <openvino/op/swish.hpp>
-#include <openvino/op/transpose.hpp>
 #include <openvino/op/util/interpolate_base.hpp>
 #include <openvino/op/variadic_split.hpp>
 #include <optional>
@@ -34,10 +33,6 @@ namespace {
 
 namespace op = ov::op;
 using Parts = std::vector<Join::Part>;
-
-Value transposed(const Value& value, const std::vector<int>& order) {
-  return std::make_shared<op::v1::Transpose>(value, op::v0::Constant::create(ov::element::i32, {4}, order));
-}
 
 bool is_convolution(const ov::Node* node) {
   return ov::is_type<op::v1::Convolution>(node) || ov::is_type<op::v1::GroupConvolution>(node);
@@ -71,23 +66,14 @@ bool repeats_pixels(const ov::Node& node) {
          node.get_output_shape(0) == ov::Shape{1, in[1], 2 * in[2], 2 * in[3]};
 }
 
-// A constant with one number for all channels or for each; empty if it is anything else.
-std::vector<float> for_each_channel(const Value& value, size_t channels) {
-  const auto* constant = ov::as_type<op::v0::Constant>(value.get_node());
-  if (constant == nullptr) return {};
-  auto numbers = constant->cast_vector<float>();
-  if (numbers.size() == 1) return std::vector(channels, numbers[0]);
-  return value.get_shape() == ov::Shape{1, channels, 1, 1} ? numbers : std::vector<float>{};
-}
-
 // How the node rounds its input to bytes that have one scale and one zero point; empty if it does not.
 Join::Rounding rounding_of(const ov::Node& node) {
   const auto* quantiser = ov::as_type<const op::v0::FakeQuantize>(&node);
   if (quantiser == nullptr || quantiser->get_levels() != 256) return {};
   if (!node.get_input_shape(3).empty() || !node.get_input_shape(4).empty()) return {};
   const size_t channels = node.get_input_shape(0)[1];
-  const auto low = for_each_channel(node.input_value(1), channels);
-  const auto high = for_each_channel(node.input_value(2), channels);
+  const auto low = along_axis(node.input_value(1), channels, 1, 4);
+  const auto high = along_axis(node.input_value(2), channels, 1, 4);
   if (low.empty() || high.empty()) return {};
   Join::Rounding rounding(channels + 1, std::round(255 * low[0] / (low[0] - high[0])));
   for (size_t c = 0; c < channels; ++c) {
@@ -145,7 +131,7 @@ class Rewriter {
       if (!joined_.contains(value)) continue;
       auto parts = joined_.at(value);
       for (auto& part : parts) {
-        part.source = made_.contains(part.source) ? made_.at(part.source) : transposed(part.source, {0, 2, 3, 1});
+        part.source = made_.contains(part.source) ? made_.at(part.source) : channels_last(part.source);
       }
       const auto readers = readers_of(value);
       const bool is_source = std::ranges::any_of(
@@ -158,7 +144,7 @@ class Rewriter {
       made_[value] = join->output(0);
       for (const auto& reader : readers) {
         const Value given = reader.quantiser ? restored(join->output(output), *reader.quantiser) : join->output(output);
-        reader.node->input(reader.input).replace_source_output(transposed(given, {0, 3, 1, 2}));
+        reader.node->input(reader.input).replace_source_output(channels_first(given));
         ++output;
       }
     }
@@ -230,6 +216,7 @@ void use_fast_silu(ov::Model& model) {
   Rewriter rewriter;
   for (const auto& node : nodes) rewriter.plan(node);
   for (const auto& node : nodes) rewriter.replace(node);
+  fuse_layers(model);
 }
 
 std::shared_ptr<ov::Extension> fast_silu_extension() {

@@ -2,19 +2,10 @@
 
 #include <cstring>
 #include <openvino/core/attribute_visitor.hpp>
-
-#include "framework/backends/openvino/silu_kernel.hpp"
+#include <openvino/op/constant.hpp>
 
 namespace fovea::openvino {
 namespace {
-
-Rows<float> from_channel(Rows<float> rows, size_t channel) {
-  return {rows.data + channel, rows.stride};
-}
-
-ByteRows from_channel(ByteRows rows, size_t channel) {
-  return {{rows.data + channel, rows.stride}, rows.gains + channel, rows.zero};
-}
 
 // `shape` is that of the output.
 template <typename Out>
@@ -33,41 +24,64 @@ void enlarge_pixels(Rows<const float> in, Out out, const ov::Shape& shape, size_
 }  // namespace
 
 Join::Join(const std::vector<Part>& parts, std::vector<Rounding> outputs) : roundings_(std::move(outputs)) {
-  ov::OutputVector sources;
-  for (const auto& [source, step, first, count] : parts) {
-    sources.push_back(source);
+  ov::OutputVector inputs(parts.size());
+  for (const auto& [source, step, first, count, layer] : parts) {
+    inputs[steps_.size()] = source;
     steps_.push_back(step);
     firsts_.push_back(static_cast<std::int64_t>(first));
     counts_.push_back(static_cast<std::int64_t>(count));
+    layer_inputs_.push_back(layer ? std::ssize(inputs) : 0);
+    if (layer) inputs.emplace_back(layer);
   }
-  set_arguments(sources);
+  set_arguments(inputs);
   constructor_validate_and_infer_types();
 }
 
 void Join::validate_and_infer_types() {
+  for (size_t i = layers_.size(); i < steps_.size(); ++i) {
+    const auto* packed =
+        layer_inputs_[i] > 0 ? ov::as_type<ov::op::v0::Constant>(get_input_node_ptr(layer_inputs_[i])) : nullptr;
+    layers_.push_back(packed != nullptr ? std::make_shared<LayerChain>(
+                                              std::span(packed->get_data_ptr<std::uint8_t>(), packed->get_byte_size()))
+                                        : nullptr);
+  }
   auto shape = get_input_partial_shape(0);
+  if (layers_[0]) {
+    const auto& form = layers_[0]->last_form();
+    shape = ov::Shape{1, form.after(form.height), form.after(form.width), 0};
+  }
   if (steps_[0] == enlarge) shape = {shape[0], shape[1] * 2, shape[2] * 2, 0};
   shape[3] = 0;
   for (size_t i = 0; i < steps_.size(); ++i) shape[3] += steps_[i] == add ? 0 : counts_[i];
+  repeats_.resize(roundings_.size());
   for (size_t i = 0; i < roundings_.size(); ++i) {
-    set_output_type(i, roundings_[i].empty() ? get_input_element_type(0) : ov::element::u8, shape);
+    repeats_[i] = i > 0 && roundings_[i] == roundings_[i - 1];
+    set_output_type(
+        i, roundings_[i].empty() ? (layers_[0] ? ov::element::f32 : get_input_element_type(0)) : ov::element::u8,
+        shape);
   }
 }
 
-std::shared_ptr<ov::Node> Join::clone_with_new_inputs(const ov::OutputVector& inputs) const {
+std::vector<Join::Part> Join::parts(const ov::OutputVector& inputs) const {
   std::vector<Part> parts;
-  parts.reserve(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    parts.push_back(
-        {inputs[i], static_cast<Step>(steps_[i]), static_cast<size_t>(firsts_[i]), static_cast<size_t>(counts_[i])});
+  parts.reserve(steps_.size());
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    parts.push_back({inputs[i], static_cast<Step>(steps_[i]), static_cast<size_t>(firsts_[i]),
+                     static_cast<size_t>(counts_[i]),
+                     layer_inputs_[i] > 0 ? inputs[layer_inputs_[i]].get_node_shared_ptr() : nullptr});
   }
-  return std::make_shared<Join>(parts, roundings_);
+  return parts;
+}
+
+std::shared_ptr<ov::Node> Join::clone_with_new_inputs(const ov::OutputVector& inputs) const {
+  return std::make_shared<Join>(parts(inputs), roundings_);
 }
 
 bool Join::visit_attributes(ov::AttributeVisitor& visitor) {
   visitor.on_attribute("steps", steps_);
   visitor.on_attribute("firsts", firsts_);
   visitor.on_attribute("counts", counts_);
+  visitor.on_attribute("layers", layer_inputs_);
   auto outputs = static_cast<std::int64_t>(roundings_.size());
   visitor.on_attribute("outputs", outputs);
   roundings_.resize(outputs);
@@ -75,41 +89,62 @@ bool Join::visit_attributes(ov::AttributeVisitor& visitor) {
   return true;
 }
 
-template <typename Out>
-void Join::fill(const ov::TensorVector& inputs, Out out, const ov::Shape& shape) const {
-  const auto part = [&](size_t i) -> Rows<const float> {
-    return {inputs[i].data<const float>() + firsts_[i], inputs[i].get_shape()[3]};
-  };
-  const size_t pixels = ov::shape_size(shape) / out.stride;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (steps_[i] == add) continue;
-    if (steps_[i] == silu) {
-      const bool adds = i + 1 < inputs.size() && steps_[i + 1] == add;
-      silu_rows(part(i), adds ? part(i + 1) : Rows<const float>{}, out, pixels, counts_[i]);
-    } else if (steps_[i] == enlarge) {
-      enlarge_pixels(part(i), out, shape, counts_[i]);
+// An output that equals the one before it is left out.
+void Join::write(const Piece& piece, ov::TensorVector& outputs, const ov::Shape& shape) const {
+  const size_t channels = shape[3];
+  const size_t start = (piece.first_pixel * channels) + piece.channel;
+  const auto fill = [&](auto out) {
+    if (piece.step == silu) {
+      silu_rows(piece.in, piece.residual, out, piece.pixels, piece.count);
+    } else if (piece.step == enlarge) {
+      enlarge_pixels(piece.in, out, shape, piece.count);
     } else {
-      copy_rows(part(i), out, pixels, counts_[i]);
+      copy_rows(piece.in, out, piece.pixels, piece.count);
     }
-    out = from_channel(out, counts_[i]);
+  };
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Rounding& rounding = roundings_[i];
+    if (repeats_[i]) continue;
+    if (rounding.empty()) {
+      fill(Rows<float>{static_cast<float*>(outputs[i].data()) + start, channels});
+      continue;
+    }
+    const ByteRows out{
+        {static_cast<std::uint8_t*>(outputs[i].data()) + start, channels}, &rounding[piece.channel], rounding.back()};
+    roundings_[0].empty()
+        ? copy_rows({static_cast<float*>(outputs[0].data()) + start, channels}, out, piece.pixels, piece.count)
+        : fill(out);
   }
 }
 
 bool Join::evaluate(ov::TensorVector& outputs, const ov::TensorVector& inputs) const {
   const ov::Shape& shape = outputs[0].get_shape();
-  const size_t channels = shape[3];
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Rounding& rounding = roundings_[i];
-    if (i > 0 && rounding == roundings_[i - 1]) {
-      std::memcpy(outputs[i].data(), outputs[i - 1].data(), outputs[i].get_byte_size());
-    } else if (rounding.empty()) {
-      fill(inputs, Rows<float>{outputs[i].data<float>(), channels}, shape);
-    } else {
-      const ByteRows out{{outputs[i].data<std::uint8_t>(), channels}, rounding.data(), rounding.back()};
-      roundings_[0].empty()
-          ? copy_rows({outputs[0].data<float>(), channels}, out, ov::shape_size(shape) / channels, channels)
-          : fill(inputs, out, shape);
+  const size_t pixels = shape[0] * shape[1] * shape[2];
+  const auto rows = [&](size_t i) -> Rows<const float> {
+    return {inputs[i].data<const float>() + firsts_[i], inputs[i].get_shape()[3]};
+  };
+  size_t channel = 0;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i] == add) continue;
+    const bool adds = i + 1 < steps_.size() && steps_[i + 1] == add;
+    const auto count = static_cast<size_t>(counts_[i]);
+    Piece piece{static_cast<Step>(steps_[i]), {}, adds ? rows(i + 1) : Rows<const float>(), 0, pixels, channel, count};
+    channel += count;
+    if (!layers_[i]) {
+      piece.in = rows(i);
+      write(piece, outputs, shape);
+      continue;
     }
+    layers_[i]->run(inputs[i].data<const std::uint8_t>(), [&](const float* floats, size_t first, size_t some) {
+      piece.in = {floats, count};
+      piece.first_pixel = first;
+      piece.pixels = some;
+      write(piece, outputs, shape);
+      if (adds) piece.residual.data += some * piece.residual.stride;
+    });
+  }
+  for (size_t i = 1; i < outputs.size(); ++i) {
+    if (repeats_[i]) std::memcpy(outputs[i].data(), outputs[i - 1].data(), outputs[i].get_byte_size());
   }
   return true;
 }

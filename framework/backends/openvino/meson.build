@@ -15,11 +15,14 @@ has_openvino = openvino.found() and get_option('openvino').allowed()
 if has_openvino
   sources = files(
     'backend.cpp',
+    'byte_layer.cpp',
     'empty_constants.cpp',
     'fast_silu.cpp',
     'fold_focus.cpp',
+    'fuse_layers.cpp',
     'inputs.cpp',
     'join.cpp',
+    'layer_chain.cpp',
     'network.cpp',
     'operators.cpp',
     'reader.cpp',

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <cstring>
+#include <tuple>
+#include <utility>
 
 #include "framework/backends/openvino/reader.hpp"
 #include "framework/backends/openvino/runners.hpp"
@@ -48,11 +50,25 @@ class OpenVinoRequest final : public Request {
     const std::shared_ptr<void> until_done(nullptr, [this](void* /*nothing*/) { set_running(nullptr); });
     guarded(Fault::failed, "the model failed", [&] { infer(*runner, count); });
     outputs_.clear();
-    for (auto& [name, memory, free] : output_memory_) {
+    for (auto& [name, memory, free, lent] : output_memory_) {
       const auto& sides = memory.get_shape();
       outputs_.push_back(to_output(name, memory.get_element_type(), {sides.begin(), sides.end()}, memory.data()));
     }
     return outputs_;
+  }
+
+  const std::vector<Tensor>& run_on(const std::vector<Tensor>& given, const Placement& placement) override {
+    const std::shared_ptr<void> until_done(nullptr, [this](void* /*nothing*/) {
+      for (auto& input : input_memory_) input.lent = nullptr;
+    });
+    auto others = given;
+    for (size_t i = 0; i < given.size(); ++i) {
+      const auto form = [](const Tensor& tensor) { return std::tie(tensor.type, tensor.shape, tensor.strides); };
+      const bool suits = form(given[i]) == form(inputs_[i]) && given[i].quantisation.scale.empty() &&
+                         (given[i].layout == Layout::none || given[i].layout == inputs_[i].layout);
+      if (suits) input_memory_[i].lent = std::exchange(others[i].data, nullptr);
+    }
+    return Request::run_on(others, placement);
   }
 
   void cancel() override {
@@ -64,7 +80,8 @@ class OpenVinoRequest final : public Request {
   struct Memory {
     std::string name;
     ov::Tensor tensor;
-    bool free;  // the batch of an input, or any side of an output
+    bool free;                  // the batch of an input, or any side of an output
+    std::byte* lent = nullptr;  // read in its place
   };
 
   void set_running(ov::InferRequest* runner) {
@@ -74,10 +91,12 @@ class OpenVinoRequest final : public Request {
 
   // The device writes outputs of fixed size in place.
   void infer(ov::InferRequest& runner, int count) {
-    for (size_t i = 0; auto& [name, memory, free] : input_memory_) {
+    for (size_t i = 0; auto& [name, memory, free, lent] : input_memory_) {
       ov::Shape sides = memory.get_shape();
       if (free) sides[0] = count;
-      runner.set_input_tensor(i++, free ? ov::Tensor(memory.get_element_type(), sides, memory.data()) : memory);
+      void* data = lent != nullptr ? lent : memory.data();
+      runner.set_input_tensor(i++,
+                              free || lent != nullptr ? ov::Tensor(memory.get_element_type(), sides, data) : memory);
     }
     for (size_t i = 0; i < output_memory_.size(); ++i) {
       if (!output_memory_[i].free) runner.set_output_tensor(i, output_memory_[i].tensor);

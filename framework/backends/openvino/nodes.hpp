@@ -1,7 +1,8 @@
-// Short ways to write graphs.
+// Short ways to write and read graphs.
 #pragma once
 
 #include <openvino/op/constant.hpp>
+#include <openvino/op/transpose.hpp>
 
 namespace fovea::openvino {
 
@@ -26,6 +27,24 @@ inline Value number(float value) {
 
 inline Value numbers(const std::vector<float>& values) {
   return ov::op::v0::Constant::create(ov::element::f32, {values.size()}, values);
+}
+
+// The `count` numbers of a constant that has one for all, or one for each index of `axis`; empty for any other value.
+inline std::vector<float> along_axis(const Value& value, size_t count, size_t axis, size_t rank) {
+  const auto* constant = ov::as_type<ov::op::v0::Constant>(value.get_node());
+  if (constant == nullptr) return {};
+  auto values = constant->cast_vector<float>();
+  if (values.size() == 1) return std::vector(count, values[0]);
+  const auto& shape = constant->get_shape();
+  return values.size() == count && shape.size() == rank && shape[axis] == count ? values : std::vector<float>();
+}
+
+inline Value channels_last(const Value& value) {
+  return node<ov::op::v1::Transpose>(value, ov::op::v0::Constant::create(ov::element::i32, {4}, {0, 2, 3, 1}));
+}
+
+inline Value channels_first(const Value& value) {
+  return node<ov::op::v1::Transpose>(value, ov::op::v0::Constant::create(ov::element::i32, {4}, {0, 3, 1, 2}));
 }
 
 }  // namespace fovea::openvino

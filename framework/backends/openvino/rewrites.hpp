@@ -28,6 +28,8 @@ Quantisation quantisation_of(const ov::Model& model);
 // Replaces SiLU after convolutions that give float32 on x86 CPUs with a faster operation. Needs static shapes.
 // A value may then round to the next byte, which later layers spread as they do all rounding.
 void use_fast_silu(ov::Model& model);
+// Its last step: on a CPU that suits ByteLayer, each Join takes in the quantised convolutions before it.
+void fuse_layers(ov::Model& model);
 
 // Lets a Core read back a saved model that holds that operation.
 std::shared_ptr<ov::Extension> fast_silu_extension();
