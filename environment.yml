@@ -43,10 +43,15 @@ dependencies:
   - cppzmq=4.11
   - mosquitto=2.0
   - pango=1
+  - nanobind=2.12
   - font-ttf-noto-cjk=2 # for labels on video
   # Tests and lint
   - gtest=1.18
   - mediamtx=1.17
+  - etcd=3.4
+  - kubernetes-client=1.34
+  - kubernetes-helm=4
+  - kubernetes-server=1.34
   - jsonschema=4
   - pyyaml=6
   - prometheus_client=0
@@ -70,3 +75,4 @@ dependencies:
       - onnxruntime==1.32.*
       - ai-edge-litert==2.4.*
       - pycocotools==2.0.11
+      - supervision==0.34.* # results convert to its type

@@ -44,6 +44,7 @@ if has_gstreamer
   subdir('pipelines')
   subdir('client')
   subdir('cli')
+  subdir('python')
 endif
 subdir('tests')
 
@@ -61,4 +62,4 @@ import('pkgconfig').generate(
 )
 
 install_subdir('configs', install_dir: get_option('datadir') / 'fovea')
-install_subdir('python', install_dir: get_option('datadir') / 'fovea', exclude_directories: '__pycache__')
+install_subdir('python', install_dir: get_option('datadir') / 'fovea', exclude_directories: ['__pycache__', 'bindings', 'fovea'], exclude_files: 'meson.build')

@@ -19,6 +19,14 @@ Keys without_file(Keys keys) {
   return keys;
 }
 
+const std::vector<Command>& all_commands() {
+  static const std::vector commands{run_command(),      view_command(),    check_command(),     inspect_command(),
+                                    eval_command(),     track_command(),   send_command(),      keys_command(),
+                                    compare_command(),  bench_command(),   doctor_command(),    schema_command(),
+                                    optimize_command(), compile_command(), simulator_command(), completions_command()};
+  return commands;
+}
+
 void announce(const Models& models) {
   for (const auto& [name, model] : models) {
     say(prefix(models, name) + model->summary());

@@ -36,6 +36,9 @@ Command keys_command();
 Command optimize_command();
 Command compile_command();
 Command simulator_command();
+Command completions_command();
+
+const std::vector<Command>& all_commands();
 
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_misused = 2;

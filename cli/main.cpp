@@ -59,10 +59,7 @@ void add_options(CLI::App& parser, Settings& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  const std::array commands{run_command(),      view_command(),    check_command(),    inspect_command(),
-                            eval_command(),     track_command(),   send_command(),     keys_command(),
-                            compare_command(),  bench_command(),   doctor_command(),   schema_command(),
-                            optimize_command(), compile_command(), simulator_command()};
+  const auto& commands = all_commands();
   CLI::App app("Fovea finds objects in video.", "fovea");
   app.set_version_flag("--version", FOVEA_VERSION);
   app.require_subcommand(0, 1);

@@ -12,6 +12,7 @@ fovea_command = executable(
   'command.cpp',
   'compare.cpp',
   'compile.cpp',
+  'completions.cpp',
   'conversion.cpp',
   'doctor.cpp',
   'eval.cpp',
@@ -35,3 +36,13 @@ fovea_command = executable(
   install: true,
   install_rpath: '$ORIGIN/@0@:$ORIGIN/@0@/gstreamer-1.0'.format(libdir_from_bindir),
 )
+
+if meson.can_run_host_binaries()
+  custom_target(
+    output: 'fovea.bash',
+    command: [fovea_command, 'completions'],
+    capture: true,
+    install: true,
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+endif

@@ -13,6 +13,7 @@
 #include "framework/support/limits.hpp"
 #include "framework/support/text.hpp"
 #include "framework/wire/subscriber.hpp"
+#include "pipelines/deployment.hpp"
 #include "pipelines/http_server.hpp"
 #include "pipelines/trigger.hpp"
 
@@ -210,6 +211,19 @@ Viewer::~Viewer() {
 
 const std::string& Viewer::url() const {
   return relay_->url();
+}
+
+std::unique_ptr<Viewer> open_own_viewer(Settings server) {
+  const auto open = [&] {
+    return std::make_unique<Viewer>(std::vector<std::string>{view_endpoint}, server, Settings(wire::client_keys()));
+  };
+  try {
+    return open();
+  } catch (const ConfigError&) {
+    if (server.has("listen")) throw;
+    server.set("listen", "0", "--view");
+    return open();
+  }
 }
 
 }  // namespace fovea

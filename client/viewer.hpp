@@ -28,4 +28,7 @@ class Viewer {
   std::thread thread_;
 };
 
+// For a deployment in this process. If `listen` is not set and its default is taken, it takes a free port.
+std::unique_ptr<Viewer> open_own_viewer(Settings server);
+
 }  // namespace fovea

@@ -71,6 +71,7 @@ libfovea = library(
   'model/recognise.cpp',
   'model/rewrite_check.cpp',
   'model/scheduler.cpp',
+  'model/scripts.cpp',
   'model/shares.cpp',
   'model/store.cpp',
   'model/vendor_library.cpp',

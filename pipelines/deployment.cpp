@@ -171,7 +171,8 @@ const std::map<std::string, StageKind>& stage_kinds() {
   static const std::map<std::string, StageKind> kinds{{"pyramid", {&gst::pyramid_type(), &pyramid_keys()}},
                                                       {"track", {&gst::track_type(), &gst::track_type().keys}},
                                                       {"zones", {&gst::zones_type(), &zone_keys()}},
-                                                      {"overlay", {&gst::overlay_type(), &gst::overlay_type().keys}}};
+                                                      {"overlay", {&gst::overlay_type(), &gst::overlay_type().keys}},
+                                                      {"python", {&gst::python_type(), &gst::python_type().keys}}};
   return kinds;
 }
 

@@ -97,8 +97,13 @@ std::vector<std::string> own_stage_names();
 // The element for each kind of output.
 const std::map<std::string, const gst::ElementType*>& output_kinds();
 
+struct Reading {
+  fs::path folder;                               // that its paths start from; if empty, the file's own
+  std::optional<std::vector<std::string>> only;  // the names of the sources to read
+};
+
 // Throws ConfigError only if the file cannot be read as YAML at all.
-Deployment read_deployment(const fs::path& path);
+Deployment read_deployment(const fs::path& path, const Reading& reading = {});
 
 // A source for `deployment` from YAML or JSON that is not trusted: it has no variables, no `pipeline` and no stages of
 // other elements. Throws ConfigError.

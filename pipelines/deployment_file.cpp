@@ -35,7 +35,7 @@ class Reader {
   Reader(YamlFile file, Deployment& deployment, bool trusted)
       : file_(std::move(file)), deployment_(deployment), trusted_(trusted) {}
 
-  void read() {
+  void read(const std::optional<std::vector<std::string>>& only) {
     std::map<std::string, Member> sections;
     for (const char* name : {"version", "effort", "groups", "models", "stages", "sources", "outputs", "api", "view"})
       sections.emplace(name, Member{name});
@@ -56,7 +56,7 @@ class Reader {
     any_model_may_exist_ = !each(section("models"), [&](const Member& model) { read_model(model); }) ||
                            (!all_known && section("models").IsNull());
     if (!section("stages").IsNull()) deployment_.stages = read_stages(section("stages"));
-    each(section("sources"), [&](const Member& source) { read_source(source); });
+    read_sources(section("sources"), only);
     for (const auto& output : items(section("outputs"))) attempt([&] { read_output(output); });
     if (!sections.at("api").place.empty()) deployment_.api = read_settings(sections.at("api"), api_keys());
     if (!sections.at("view").place.empty()) deployment_.view = read_settings(sections.at("view"), view_section_keys());
@@ -130,6 +130,16 @@ class Reader {
     return std::nullopt;
   }
 
+  void read_sources(const YAML::Node& section, const std::optional<std::vector<std::string>>& only) {
+    auto missing = only ? std::set(only->begin(), only->end()) : std::set<std::string>();
+    each(section, [&](const Member& source) {
+      if (!only || missing.erase(source.key) > 0) read_source(source);
+    });
+    for (const auto& name : missing)
+      deployment_.mistakes.add(
+          fmt::format("{}: `only` names '{}', which is no source", file_.place(file_.root()), name));
+  }
+
   void read_group(const Member& group) {
     const auto settings = read_settings(group, group_keys());
     const bool has_share = settings && settings->has("share");
@@ -175,6 +185,11 @@ class Reader {
   }
 
   std::optional<Stage> read_own(const Member& member) {
+    if (member.key == "python") {
+      if (!trusted_) throw ConfigError("a stage `python` may stand only in the deployment's file");
+      const auto settings = read_settings(member, *stage_kinds().at(member.key).keys);
+      return settings ? std::optional(Stage{member.key, Stage::Kind::own, *settings}) : std::nullopt;
+    }
     Stage stage{member.key, Stage::Kind::own, Settings(*stage_kinds().at(member.key).keys)};
     return each(member.value, [&](const Member& key) { file_.read(key, stage.settings); }) ? std::optional(stage)
                                                                                            : std::nullopt;
@@ -203,9 +218,9 @@ class Reader {
 
 }  // namespace
 
-Deployment read_deployment(const fs::path& path) {
-  Deployment deployment{.folder = path.parent_path()};
-  Reader(YamlFile(path, YamlFile::Variables::expanded), deployment, true).read();
+Deployment read_deployment(const fs::path& path, const Reading& reading) {
+  Deployment deployment{.folder = reading.folder.empty() ? path.parent_path() : reading.folder};
+  Reader(YamlFile(path, YamlFile::Variables::expanded, reading.folder), deployment, true).read(reading.only);
   return deployment;
 }
 

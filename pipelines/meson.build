@@ -16,6 +16,7 @@ libpipelines = static_library(
   'reloader.cpp',
   'runner.cpp',
   'schema.cpp',
+  'shorthand.cpp',
   'stage_check.cpp',
   'stock_stage.cpp',
   'stream.cpp',

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "framework/config/yaml.hpp"
+
 namespace fovea {
 namespace {
 
@@ -25,7 +27,8 @@ Reloader::Reloader(Runner& runner, Api* api, fs::path file, bool watches, Hooks 
 
 Reloader::Stamp Reloader::stamp() const {
   std::error_code missing;
-  return {fs::last_write_time(file_, missing), fs::file_size(file_, missing)};
+  return {fs::last_write_time(file_, missing), fs::file_size(file_, missing),
+          fs::last_write_time(variables_dir(), missing)};
 }
 
 // A file that is still being written is left until it stands still.

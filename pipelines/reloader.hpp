@@ -18,7 +18,7 @@ class Reloader {
   Reloader(Runner& runner, Api* api, fs::path file, bool watches, Hooks hooks);
 
  private:
-  using Stamp = std::pair<fs::file_time_type, std::uintmax_t>;
+  using Stamp = std::tuple<fs::file_time_type, std::uintmax_t, fs::file_time_type>;  // the last is of the variables
 
   [[nodiscard]] Stamp stamp() const;
   void look();

@@ -119,7 +119,8 @@ Runner::Outcome Runner::run(const Observer& observer) {
                         observer.warning,
                         serialised(observer.tick),
                         observer.stuck,
-                        observer.news};
+                        observer.news,
+                        observer.consumer};
   g_main_context_push_thread_default(context());
   const std::shared_ptr<void> at_the_end(nullptr, [this](void* /*nothing*/) {
     streams_.clear();
@@ -141,11 +142,14 @@ Runner::Outcome Runner::run(const Observer& observer) {
     if (outcome.interrupted && Clock::now() > deadline) observer.stuck();
     stopping_ = !serial.tick() || stopping_;
   };
-  const std::array triggers{
-      Trigger::on_signal(SIGINT, context(), interrupt), Trigger::on_signal(SIGTERM, context(), interrupt),
-      Trigger::every(tick_interval, context(), tick), Trigger::every(rate_interval, context(), [&] {
-        for (auto& [name, stream] : streams_) stream->measure();
-      })};
+  std::vector<Trigger> triggers;
+  for (const int signal : {SIGINT, SIGTERM}) {
+    if (observer.takes_signals) triggers.push_back(Trigger::on_signal(signal, context(), interrupt));
+  }
+  triggers.push_back(Trigger::every(tick_interval, context(), tick));
+  triggers.push_back(Trigger::every(rate_interval, context(), [&] {
+    for (auto& [name, stream] : streams_) stream->measure();
+  }));
   while (reconcile(serial, outcome) || (deployment_.api && !stopping_)) g_main_context_iteration(context(), TRUE);
   for (const auto& [name, stream] : streams_) outcome.add(stream->report());
   return outcome;

@@ -37,6 +37,11 @@ class Runner {
     std::function<void()> stuck = [] {};
     // An output has started a file.
     std::function<void(const std::string&)> news = [](const std::string& /*message*/) {};
+    // If set, it gets each result with its picture, and those that hold only events. Calls come from several threads at
+    // once, and each holds up only its own stream.
+    std::function<void(const FrameResult&, std::optional<Image>)> consumer;
+    // Otherwise SIGINT and SIGTERM are left to the program.
+    bool takes_signals = true;
   };
 
   struct Outcome {

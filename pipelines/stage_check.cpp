@@ -5,6 +5,7 @@
 #include <set>
 
 #include "framework/effort/attention.hpp"
+#include "framework/model/scripts.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 #include "framework/tracking/schedule.hpp"
@@ -66,9 +67,17 @@ void check_placement(const Settings& settings, const Scheduler& device, Ledgers&
 struct Chain {
   std::set<std::string> findable;
   std::set<std::string> on_every_frame;
-  bool is_known = true;  // another vendor's element may find anything
+  bool is_known = true;  // another vendor's element, or a function, may find anything
   bool is_tracked = false;
 };
+
+void check_function(const Settings& settings) {
+  try {
+    scripts().stage(settings.text("function"));
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}", settings.origin("function"), error.what());
+  }
+}
 
 void check_own_stage(const Deployment::Stage& stage, const Chain& chain) {
   const Settings& settings = stage.settings;
@@ -83,6 +92,7 @@ void check_own_stage(const Deployment::Stage& stage, const Chain& chain) {
                         suggest(name, {known.begin(), known.end()}));
     }
   };
+  if (stage.name == "python") check_function(settings);
   if (stage.name == "pyramid") const PyramidPlan checks_levels(settings);
   if (stage.name == "overlay") check_names(settings.list("blur"), chain.on_every_frame, " on every frame, to blur it");
 
@@ -126,7 +136,7 @@ void check_chain(Deployment& deployment, const Deployment::Stages& stages, const
         throw ConfigError("a source from the API still uses the model '{}'", stage.name);
       if (is_loaded) check_infer_stage(deployment, stage, *models.at(stage.name), chain, ledgers);
     });
-    chain.is_known = chain.is_known && is_sound && (stage.kind == Kind::own || is_loaded);
+    chain.is_known = chain.is_known && is_sound && (stage.kind == Kind::own ? stage.name != "python" : is_loaded);
     chain.is_tracked = chain.is_tracked || stage.tracks() ||
                        (stage.kind == Kind::mistaken && std::ranges::none_of(stages, &Deployment::Stage::tracks));
   }

@@ -66,7 +66,8 @@ Stream::Stream(const Deployment& deployment, const Deployment::Source& source, c
     const std::scoped_lock lock(mutex_);
     picture_ = std::move(image);
   };
-  branch(gst::add_callback_sink(bin, std::bind_front(&Stream::receive, this), deployment.api ? keep : nullptr));
+  branch(gst::add_callback_sink(bin, std::bind_front(&Stream::receive, this),
+                                deployment.api || observer.consumer ? keep : nullptr));
   after_source_.reset(gst_pad_get_peer(gst::Ref<GstPad>(gst_element_get_static_pad(source_, "src")).get()));
 
   const GstBusFunc on_message = [](GstBus* /*bus*/, GstMessage* message, gpointer stream) -> gboolean {
@@ -114,6 +115,7 @@ bool Stream::is_due_again() const {
 
 void Stream::receive(const FrameResult& result) {
   for (const Event& event : result.events) observer_.event(name_, event);
+  if (observer_.consumer) observer_.consumer(result, result.frame == no_frame ? std::nullopt : last_picture());
   if (result.frame == no_frame) return;
   observer_.result(result);
   const std::scoped_lock lock(mutex_);
@@ -167,6 +169,10 @@ SourceReport Stream::report() const {
 
 std::optional<Image> Stream::picture() const {
   if (gst::source_status(source_).state != gst::SourceStatus::State::up) return std::nullopt;
+  return last_picture();
+}
+
+std::optional<Image> Stream::last_picture() const {
   const std::scoped_lock lock(mutex_);
   return picture_;
 }

@@ -46,6 +46,7 @@ class Stream {
   };
 
   [[nodiscard]] Counts counts() const;
+  [[nodiscard]] std::optional<Image> last_picture() const;
   void receive(const FrameResult& result);
   void handle(GstMessage* message);
   void hear_output(const std::string& kind, GstMessage* message);

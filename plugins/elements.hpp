@@ -23,6 +23,7 @@ const ElementType& accuracy_sink_type();
 const ElementType& track_type();
 const ElementType& zones_type();
 const ElementType& overlay_type();
+const ElementType& python_type();
 const ElementType& video_sink_type();
 const ElementType& jpeg_sink_type();
 const ElementType& zmq_sink_type();

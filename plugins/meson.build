@@ -34,6 +34,7 @@ libplugin = shared_library(
   'post_sinks.cpp',
   'postprocess.cpp',
   'pyramid.cpp',
+  'python.cpp',
   'source/av_frame.cpp',
   'source/camera.cpp',
   'source/camera_src.cpp',

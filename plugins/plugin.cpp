@@ -13,7 +13,7 @@ bool register_elements(GstPlugin* plugin) {
                     &postprocess_type(),  &accuracy_sink_type(), &detect_type(),   &json_sink_type(),
                     &h26x_decoder_type(), &track_type(),         &zones_type(),    &overlay_type(),
                     &video_sink_type(),   &jpeg_sink_type(),     &zmq_sink_type(), &zmq_src_type(),
-                    &mqtt_sink_type(),    &webhook_sink_type()};
+                    &mqtt_sink_type(),    &webhook_sink_type(),  &python_type()};
   for (const auto& type : family_types()) types.push_back(&type);
   return std::ranges::all_of(types, [&](const ElementType* type) {
     return gst_element_register(plugin, type->name, GST_RANK_NONE, gtype_of(*type)) != FALSE;

@@ -31,8 +31,7 @@ Playback feedback_playback(const Settings& settings) {
   const double rate = settings.number("rate");
   if (rate > 0 && rate < 1e-3) throw ConfigError("{}: rate: {} is under 0.001", settings.origin("rate"), rate);
   Playback playback{rate > 0 ? rate : nominal_rate, rate > 0, settings.flag("loop"), true};
-  const std::map<std::string, Colour> colours{{"bt601", bt601}, {"bt709", bt709}, {"full", full_bt601}};
-  if (colours.contains(settings.text("colours"))) playback.colour = colours.at(settings.text("colours"));
+  if (settings.text("colours") != "auto") playback.colour = colour_named(settings.text("colours"));
   return playback;
 }
 

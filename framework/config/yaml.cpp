@@ -97,8 +97,8 @@ std::vector<std::string> escaped_list(const Settings& settings, const std::strin
 
 }  // namespace
 
-YamlFile::YamlFile(const fs::path& path, Variables variables)
-    : YamlFile(read_file(path, largest_file), path, path.parent_path(), variables) {}
+YamlFile::YamlFile(const fs::path& path, Variables variables, const fs::path& folder)
+    : YamlFile(read_file(path, largest_file), path, folder.empty() ? path.parent_path() : folder, variables) {}
 
 YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables)
     : name_(std::move(name)), folder_(std::move(folder)), variables_(variables) {
@@ -179,6 +179,19 @@ std::string YamlFile::resolve(const std::string& text, Kind kind) const {
   return is_name ? text : beside.string();
 }
 
+fs::path variables_dir() {
+  return environment("FOVEA_VARIABLES_DIR");
+}
+
+std::string variable(const std::string& name) {
+  auto value = environment(name.c_str());
+  const fs::path file = variables_dir() / name;
+  if (!value.empty() || variables_dir().empty() || name.find('/') != std::string::npos || !fs::is_regular_file(file))
+    return value;
+  value = read_file(file, largest_file);
+  return value.erase(value.find_last_not_of("\r\n") + 1);
+}
+
 std::string YamlFile::expand(const Member& member, const std::string& text) const {
   if (variables_ == Variables::plain) return text;
   std::string expanded;
@@ -194,7 +207,7 @@ std::string YamlFile::expand(const Member& member, const std::string& text) cons
     const auto inside = text.substr(start + 2, end - start - 2);
     const size_t fallback = inside.find(":-");
     const auto name = inside.substr(0, fallback);
-    const auto value = environment(name.c_str());
+    const auto value = variable(name);
     if (value.empty() && fallback == std::string::npos) {
       throw ConfigError("{}: {}: the environment variable {} is not set", member.place, member.key, name);
     }

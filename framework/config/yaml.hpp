@@ -22,7 +22,8 @@ class YamlFile {
   enum class Variables : std::uint8_t { plain, expanded };
 
   // Files over 10 MB, or whose aliases expand past that, are refused.
-  explicit YamlFile(const fs::path& path, Variables variables = Variables::plain);
+  // Paths in it start from `folder`, if that is not empty, and otherwise from its own.
+  explicit YamlFile(const fs::path& path, Variables variables = Variables::plain, const fs::path& folder = {});
   // Text that stands for a file of this name in that folder.
   YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables = Variables::plain);
 
@@ -32,7 +33,7 @@ class YamlFile {
   // The members of a mapping, with `<<` merged in. An empty node has none. Throws if a key is repeated.
   [[nodiscard]] std::vector<Member> members(const YAML::Node& mapping) const;
 
-  // A value with ${NAME} and ${NAME:-default} taken from the environment, if the file has variables. $${ gives ${.
+  // A value with ${NAME} and ${NAME:-default} taken from `variable`, if the file has variables. $${ gives ${.
   [[nodiscard]] std::string expand(const Member& member, const std::string& text) const;
 
   // Stores a member in `settings`, with paths made relative to this file.
@@ -48,6 +49,11 @@ class YamlFile {
   Variables variables_;
   YAML::Node root_;
 };
+
+// From the environment, or else from the file of this name in variables_dir(). Empty if it is not set.
+std::string variable(const std::string& name);
+// FOVEA_VARIABLES_DIR; empty if there is none.
+fs::path variables_dir();
 
 // The scalars in a list, which may be nested, or in a mapping whose keys count from 0. Throws ConfigError.
 std::vector<std::string> yaml_list(const YAML::Node& node);

@@ -21,6 +21,13 @@ bool is_yuv420(const Image& image, int chroma_step) {
 
 }  // namespace
 
+const Colour& colour_named(const std::string& name) {
+  if (name == "bt601") return bt601;
+  if (name == "bt709") return bt709;
+  if (name == "full") return full_bt601;
+  throw ConfigError("colours: '{}' is not bt601, bt709 or full", name);
+}
+
 Image bgr_image(const std::uint8_t* pixels, Size size, std::ptrdiff_t row_stride) {
   check_pitch(row_stride, std::int64_t{3} * size.width);
   Image image{.geometry = {.stored = size}};

@@ -37,6 +37,9 @@ inline constexpr Colour bt601{Colour::Space::yuv, 0.299, 0.114, false};
 inline constexpr Colour bt709{Colour::Space::yuv, 0.2126, 0.0722, false, true};
 inline constexpr Colour full_bt601{Colour::Space::yuv, 0.299, 0.114, true};
 
+// One of those three, as "bt601", "bt709" or "full". Throws ConfigError.
+const Colour& colour_named(const std::string& name);
+
 // A picture that is read where it lies.
 struct Image {
   FrameGeometry geometry;

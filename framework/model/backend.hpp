@@ -49,6 +49,9 @@ class Request {
   // Runs the first `count` pictures of the batch, and blocks until the outputs are ready. They stay valid until the
   // next run. `placement` is for a device with priorities or cores of its own.
   virtual const std::vector<Tensor>& run(int count, const Placement& placement) = 0;
+  // Runs once with the caller's tensors in place of those inputs for which `given` has data. A device that can read
+  // them where they lie copies nothing.
+  virtual const std::vector<Tensor>& run_on(const std::vector<Tensor>& given, const Placement& placement);
   // From any thread: makes a run that is under way throw soon, if the device can stop.
   virtual void cancel() {}
 };

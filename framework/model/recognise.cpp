@@ -4,6 +4,7 @@
 
 #include "framework/model/feed.hpp"
 #include "framework/model/labels.hpp"
+#include "framework/model/scripts.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
@@ -28,6 +29,7 @@ bool could_read(const Family& family, const Graph& graph, const Settings& stated
 }
 
 const Family& load_family(const Settings& stated) {
+  if (names_script(stated.text("decoder"))) return scripts().decoder(stated.text("decoder"));
   try {
     return *library_function<decltype(fovea_family_1)>(stated.text("decoder"), "fovea_family_1")();
   } catch (const Error& error) {

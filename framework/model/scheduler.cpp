@@ -36,6 +36,15 @@ void Scheduler::Lane::submit(const std::vector<std::shared_ptr<Task>>& tasks) {
   any_thread_will_do ? scheduler_->work_to_do_.notify_one() : scheduler_->work_to_do_.notify_all();
 }
 
+void Scheduler::Lane::run_or_submit(const std::shared_ptr<Task>& task) {
+  std::unique_lock lock(scheduler_->mutex_);
+  waiting_.push_back(task);
+  const Choice choice = placement_.cores.empty() ? scheduler_->choose(0) : Choice();
+  if (choice.lane == this) scheduler_->run(choice, 0, lock);
+  if (std::ranges::any_of(scheduler_->lanes_, [](const Lane* lane) { return !lane->waiting_.empty(); }))
+    scheduler_->work_to_do_.notify_all();
+}
+
 bool Scheduler::Lane::withdraw(const Task& first, size_t count) {
   const std::scoped_lock lock(scheduler_->mutex_);
   const auto found = std::ranges::find(waiting_, &first, &std::shared_ptr<Task>::get);
@@ -104,6 +113,7 @@ void Scheduler::wake() {
 Scheduler::Choice Scheduler::choose(int core) {
   shares_.advance(Clock::now());
   Choice best;
+  if (running_ == thread_count_) return best;
   for (Lane* lane : lanes_) {
     if (!lane->has_work_for(core)) continue;
     if (const auto claim = Shares::claim(lane->account_, lane->placement_.priority)) {
@@ -135,33 +145,38 @@ Scheduler::Batch Scheduler::take_batch(Lane& first, int core) {
   return batch;
 }
 
+void Scheduler::run(const Choice& choice, int core, std::unique_lock<std::mutex>& lock) {
+  Shares::Account* account = choice.lane->account_;
+  shares_.start(account, choice.claim);
+  Batch batch = take_batch(*choice.lane, core);
+  ++running_;
+  // The task that has come to the front may be one for a core that sleeps.
+  if (!choice.lane->waiting_.empty()) work_to_do_.notify_one();
+  lock.unlock();
+
+  const auto started = Clock::now();
+  batch.tasks[0]->run(std::span(batch.tasks).subspan(1), choice.lane->placement_);
+  batch.tasks.clear();
+
+  lock.lock();
+  const auto now = Clock::now();
+  shares_.advance(now);
+  shares_.end(account, choice.claim, now - started);
+  --running_;
+  for (Lane* lane : batch.lanes) --lane->running_;
+  task_ended_.notify_all();
+  if (account != nullptr) work_to_do_.notify_all();  // its group earns faster now
+}
+
 void Scheduler::work(int core) {
   pthread_setname_np(pthread_self(), "fovea-device");
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    const Choice choice = choose(core);
-    if (choice.lane == nullptr) {
+    if (const Choice choice = choose(core); choice.lane != nullptr) {
+      run(choice, core, lock);
+    } else {
       choice.retry ? static_cast<void>(work_to_do_.wait_until(lock, *choice.retry)) : work_to_do_.wait(lock);
-      continue;
     }
-    Shares::Account* account = choice.lane->account_;
-    shares_.start(account, choice.claim);
-    Batch batch = take_batch(*choice.lane, core);
-    // The task that has come to the front may be one for a core that sleeps.
-    if (!choice.lane->waiting_.empty()) work_to_do_.notify_one();
-    lock.unlock();
-
-    const auto started = Clock::now();
-    batch.tasks[0]->run(std::span(batch.tasks).subspan(1), choice.lane->placement_);
-    batch.tasks.clear();
-
-    lock.lock();
-    const auto now = Clock::now();
-    shares_.advance(now);
-    shares_.end(account, choice.claim, now - started);
-    for (Lane* lane : batch.lanes) --lane->running_;
-    task_ended_.notify_all();
-    if (account != nullptr) work_to_do_.notify_all();  // its group earns faster now
   }
 }
 

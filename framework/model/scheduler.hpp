@@ -52,6 +52,9 @@ class Scheduler {
 
     // Never blocks. The caller keeps no more than depth() frames in flight, which bounds the queue.
     void submit(const std::vector<std::shared_ptr<Task>>& tasks);
+    // The same, but if the task can start at once it does so on this thread, in place of one of the device's. That
+    // spares two wake-ups.
+    void run_or_submit(const std::shared_ptr<Task>& task);
     // Takes back `count` tasks from `first` on, unless that one has started, and says whether it did.
     bool withdraw(const Task& first, size_t count = 1);
     void withdraw_all();
@@ -99,6 +102,7 @@ class Scheduler {
 
   Choice choose(int core);
   Batch take_batch(Lane& first, int core);
+  void run(const Choice& choice, int core, std::unique_lock<std::mutex>& lock);
   void work(int core);
 
   int cores_;
@@ -108,6 +112,7 @@ class Scheduler {
   std::condition_variable task_ended_;
   std::list<Lane*> lanes_;  // the one served longest ago first
   Shares shares_;
+  int running_ = 0;  // batches
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

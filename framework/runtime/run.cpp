@@ -13,8 +13,8 @@ namespace fovea {
 // One start. It is done once it has ended or was cancelled, though the device may need longer to stop.
 class Run::Attempt final : public Task {
  public:
-  Attempt(std::string name, Request& request, std::function<void()> on_done)
-      : name_(std::move(name)), request_(request), on_done_(std::move(on_done)) {}
+  Attempt(std::string name, Request& request, std::vector<Tensor> lent, std::function<void()> on_done)
+      : name_(std::move(name)), request_(request), lent_(std::move(lent)), on_done_(std::move(on_done)) {}
 
   [[nodiscard]] bool ready() const override { return true; }
 
@@ -26,7 +26,7 @@ class Run::Attempt final : public Task {
     const std::vector<Tensor>* outputs = nullptr;
     std::exception_ptr failure;
     try {
-      outputs = &request_.run(1, placement);
+      outputs = &request_.run_on(lent_, placement);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -70,6 +70,7 @@ class Run::Attempt final : public Task {
 
   std::string name_;
   Request& request_;
+  std::vector<Tensor> lent_;
   std::function<void()> on_done_;
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable settled_;
@@ -83,7 +84,8 @@ struct Run::State {
   std::shared_ptr<Request> request;
   std::mutex mutex;  // guards attempt, for `cancel` and `done`
   std::shared_ptr<Attempt> attempt;
-  std::optional<Scheduler::Lane> lane;  // last, since it waits for the device
+  std::vector<Tensor> lent;               // by input, for the next start
+  std::unique_ptr<Scheduler::Lane> lane;  // last, since it waits for the device
 };
 
 Run::Run(Net net) : net_(std::move(net)), state_(std::make_unique<State>()) {
@@ -125,6 +127,13 @@ void Run::set(size_t input, const Tensor& tensor, std::endian order) {
   convert(tensor, inputs()[input], order);
 }
 
+void Run::lend(size_t input, const Tensor& tensor) {
+  std::ignore = described(input);
+  finish_last();
+  state_->lent.resize(net_.inputs().size());
+  state_->lent[input] = tensor;
+}
+
 View Run::set(size_t input, const Image& image, const PictureOptions& options) {
   finish_last();
   const Tensor tensor = described(input).in_layout(Layout::nchw);
@@ -144,15 +153,23 @@ View Run::set(size_t input, const Image& image, const PictureOptions& options) {
   return state_->request->set_picture({image, view, options.pixels, options.frame}, input, options.slot);
 }
 
-void Run::start(const Placement& placement, std::function<void()> on_done) {
+std::shared_ptr<Run::Attempt> Run::begin(const Placement& placement, std::function<void()> on_done) {
+  auto lent = std::exchange(state_->lent, {});
   finish_last();
-  Scheduler::Lane& lane = state_->lane.emplace(net_.scheduler(), placement);
-  const auto next = std::make_shared<Attempt>(net_.name(), *state_->request, std::move(on_done));
-  {
-    const std::scoped_lock lock(state_->mutex);
-    state_->attempt = next;
-  }
-  lane.submit({next});
+  state_->lane = std::make_unique<Scheduler::Lane>(net_.scheduler(), placement);
+  const std::scoped_lock lock(state_->mutex);
+  return state_->attempt =
+             std::make_shared<Attempt>(net_.name(), *state_->request, std::move(lent), std::move(on_done));
+}
+
+void Run::start(const Placement& placement, std::function<void()> on_done) {
+  const auto next = begin(placement, std::move(on_done));
+  state_->lane->submit({next});
+}
+
+void Run::start_here(const Placement& placement) {
+  const auto next = begin(placement, {});
+  state_->lane->run_or_submit(next);
 }
 
 bool Run::done() const {
@@ -173,7 +190,7 @@ void Run::cancel() {
 }
 
 const std::vector<Tensor>& Run::run(const Placement& placement, std::optional<Seconds> timeout) {
-  start(placement);
+  timeout ? start(placement) : start_here(placement);
   try {
     return wait(timeout);
   } catch (const Error&) {

@@ -40,11 +40,16 @@ class Run {
   [[nodiscard]] const std::vector<Tensor>& inputs() const;
   // Converts a tensor of real numbers to the input's type, scale, padding and layout.
   void set(size_t input, const Tensor& tensor, std::endian order = std::endian::native);
+  // The same for the next run only, and without a copy if the device can read it where it lies. It must last until
+  // `wait` has returned the outputs, or the run is destroyed.
+  void lend(size_t input, const Tensor& tensor);
   // Samples a picture. The view that is returned maps the input's pixels back to it.
   View set(size_t input, const Image& image, const PictureOptions& options = {});
 
   // Returns at once. `on_done` is called on another thread, or on the one that cancels, and must only signal.
   void start(const Placement& placement = {}, std::function<void()> on_done = {});
+  // The same, but if the device is free the run takes this thread, and is done on return.
+  void start_here(const Placement& placement = {});
   [[nodiscard]] bool done() const;
   // The outputs, where the device wrote them; valid until the next start. Throws why the run failed, `cancelled`, or
   // `timeout`, after which the run goes on and may be waited for again.
@@ -61,6 +66,7 @@ class Run {
 
   [[nodiscard]] const Tensor& described(size_t input) const;
   [[nodiscard]] std::shared_ptr<Attempt> attempt() const;
+  std::shared_ptr<Attempt> begin(const Placement& placement, std::function<void()> on_done);
   // Throws if a run is under way, and waits for the device if one was cancelled.
   void finish_last() const;
 

@@ -174,3 +174,20 @@ def test_the_schema_and_the_page_of_keys_are_current():
 
 def test_the_example_with_cameras_is_valid(yolox_nano):
     fovea("check", ROOT / "configs/deployments/cameras.yaml", env={"GATE_PASSWORD": "a secret"})
+
+
+def test_a_deployment_runs_in_part_and_from_another_folder(site, tmp_path_factory):
+    apart = tmp_path_factory.mktemp("apart")
+    (apart / "site.yaml").write_text(SITE)
+    (apart / "names.yaml").write_text("[yard]")
+    words = ["run", apart / "site.yaml", "--only", apart / "names.yaml", "--folder", site.parent]
+    assert labels_by_frame(fovea(*words).stdout) == [("yard", 0, [])]
+    assert (site.parent / "results.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("op", "optimize"), ("run --effo", "--effort"), ("run a.mp4 --effort e", "economy")]
+)
+def test_bash_completes_commands_flags_and_choices(typed, offered):
+    ask = 'COMP_WORDS=(fovea "$@"); COMP_CWORD=$#; _fovea; echo "${COMPREPLY[@]}"'
+    assert call("bash", "-c", fovea("completions").stdout + ask, "-", *typed.split()).stdout.split() == [offered]

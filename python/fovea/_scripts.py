@@ -1,0 +1,70 @@
+"""Loads and calls users' stages and decoders."""
+
+import importlib.util
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType, TracebackType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import ConfigError, Frame
+
+Function = Callable[..., Any]
+
+_modules: dict[Path, ModuleType] = {}
+_loading = threading.RLock()
+
+
+def _module(file: Path) -> ModuleType:
+    with _loading:
+        if file not in _modules:
+            spec = importlib.util.spec_from_file_location(f"fovea_script_{len(_modules)}", file)
+            assert spec and spec.loader
+            sys.path.append(str(file.parent))
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            _modules[file] = module
+        return _modules[file]
+
+
+def load(reference: str) -> Function:
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(".py"):
+        raise ConfigError(f"'{reference}' is not a function as file.py:name")
+    if not Path(file).is_file():
+        raise ConfigError(f"there is no file {file}")
+    function: Function | None = getattr(_module(Path(file).resolve()), name, None)
+    if not callable(function):
+        raise ConfigError(f"{file} has no function '{name}'")
+    return function
+
+
+def describe(error: BaseException, trace: TracebackType | None = None) -> str:
+    """One line, which starts with the place in the user's file."""
+    steps = [step for step in traceback.extract_tb(trace) if step.filename != __file__ and step.filename[0] != "<"]
+    if not steps and isinstance(error, ConfigError):
+        return str(error)
+    own = [step for step in steps if step.filename == steps[0].filename]
+    place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+    return f"{place}{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def stage(function: Function, frame: Frame) -> None:
+    if (result := function(frame)) is not None and result is not frame:
+        raise ConfigError(f"a stage returned a {type(result).__name__}; assign to frame.objects, and return nothing")
+
+
+def decode(function: Function, outputs: dict[str, NDArray[Any]], size: tuple[int, int]) -> NDArray[np.float32]:
+    """Rows of a box, a score and a class."""
+    result = function(outputs, size)
+    shapes = [np.shape(part) for part in result] if isinstance(result, tuple | list) else type(result).__name__
+    if shapes == [(0,)] * 3:
+        return np.zeros((0, 6), np.float32)
+    if isinstance(shapes, str) or len(shapes) != 3 or shapes[0][1:] != (4,) or shapes[1:] != [shapes[0][:1]] * 2:
+        raise ConfigError(f"a decoder must return boxes (n, 4), scores (n,) and class ids (n,), not {shapes}")
+    return np.column_stack(result).astype(np.float32)
