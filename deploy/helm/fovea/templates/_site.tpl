@@ -1,0 +1,88 @@
+{{/* What the chart needs to know of the deployment, as JSON: its cameras, and whether it writes files. */}}
+{{- define "fovea.site" -}}
+{{- $text := .Values.deployment }}
+{{- $site := fromYaml $text }}
+{{- if $site.Error }}{{ fail (printf "deployment: %s; give it with --set-file" $site.Error) }}{{ end }}
+{{- if not (and (kindIs "map" $site.sources) $site.sources) }}{{ fail "deployment: it has no `sources`" }}{{ end }}
+
+{{- range $name, $source := $site.sources }}
+  {{- /* Helm reads 01 as 1 and on as true, and Fovea reads both as they are written. */}}
+  {{- if not (regexMatch (printf "(^|[\\s{,])[\"']?%s[\"']?\\s*:" (regexQuoteMeta $name)) $text) }}
+    {{- fail (printf "deployment: Helm reads the name of a source as %s; put that name in quotes" $name) }}
+  {{- end }}
+{{- end }}
+
+{{- /* A ConfigMap is no place for secrets. Variables are taken out first. */}}
+{{- $plain := regexReplaceAll "\\$\\{[^}:]*\\}" (toRawJson $site) "" }}
+{{- if regexMatch "\"(password|token|secret_key)\":(\"[^\"]|[^\"{])|://[^/\"@:]*:[^/\"@]+@" $plain }}
+  {{- fail "deployment: it holds a password, a token or a key; write ${NAME} in its place, and set variablesSecret" }}
+{{- end }}
+
+{{- $writes := regexMatch "\"(video|jpeg|accuracy)\"|\"json\":(\"[^-]|\\{)" (toRawJson $site.outputs) }}
+{{- dict "cameras" (keys $site.sources | sortAlpha) "writes" $writes | toJson }}
+{{- end }}
+
+{{/*
+Each worker's cameras, by its number, as JSON. A camera stays with the worker that has it, so a change disturbs no
+other camera, and no rollout hands one over. One that the last change removed returns to its worker, which may still be
+serving it.
+*/}}
+{{- define "fovea.workers" -}}
+{{- $cameras := (include "fovea.site" . | fromJson).cameras }}
+{{- $capacity := int .Values.capacity }}
+{{- $had := dict }}
+{{- $left := dict }}
+{{- range (lookup "v1" "ConfigMap" .Release.Namespace "").items }}
+  {{- $labels := .metadata.labels | default dict }}
+  {{- if and (eq (get $labels "app.kubernetes.io/instance") $.Release.Name) (hasKey $labels "fovea/worker") }}
+    {{- $number := get $labels "fovea/worker" }}
+    {{- range fromJsonArray (get .data "cameras.yaml") }}{{ $_ := set $had . $number }}{{ end }}
+    {{- range fromJsonArray (get .data "removed.yaml") }}{{ $_ := set $left . $number }}{{ end }}
+  {{- end }}
+{{- end }}
+
+{{- $place := dict }}
+{{- range $number, $names := .Values.pinned }}
+  {{- if gt (len $names) $capacity }}{{ fail (printf "pinned: worker %s has more than %d cameras" $number $capacity) }}{{ end }}
+  {{- range $names }}
+    {{- if not (has . $cameras) }}{{ fail (printf "pinned: %s is no source of the deployment" .) }}{{ end }}
+    {{- if ne (get $place . | default (get $had .) | default $number) $number }}
+      {{- fail (printf "pinned: %s is with another worker; remove it in one upgrade, and add it in a later one" .) }}
+    {{- end }}
+    {{- $_ := set $place . $number }}
+  {{- end }}
+{{- end }}
+
+{{- $workers := dict }}
+{{- range $camera := $cameras }}
+  {{- with get $place $camera | default (get $had $camera) }}
+    {{- $_ := set $place $camera . }}
+    {{- $_ := set $workers . (append (get $workers . | default list) $camera) }}
+  {{- end }}
+{{- end }}
+
+{{- $next := 0 }}
+{{- range $returns := list true false }}
+  {{- range $camera := $cameras }}
+    {{- if and (not (hasKey $place $camera)) (eq (hasKey $left $camera) $returns) }}
+      {{- $number := get $left $camera }}
+      {{- if or (not $number) (ge (len (get $workers $number)) $capacity) }}
+        {{- range untilStep $next (int (add 1 $next (len $workers))) 1 }}
+          {{- if lt (len (get $workers (toString .))) $capacity }}{{ $next = . }}{{ break }}{{ end }}
+        {{- end }}
+        {{- $number = toString $next }}
+      {{- end }}
+      {{- $_ := set $workers $number (append (get $workers $number | default list) $camera) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
+{{- $all := dict }}
+{{- range $number, $names := $workers }}{{ $_ := set $all $number (dict "cameras" (sortAlpha $names) "removed" list) }}{{ end }}
+{{- range $camera, $number := $had }}
+  {{- if and (not (hasKey $place $camera)) (hasKey $all $number) }}
+    {{- $_ := set (get $all $number) "removed" (append (get $all $number).removed $camera) }}
+  {{- end }}
+{{- end }}
+{{- toJson $all }}
+{{- end }}
