@@ -128,7 +128,7 @@ def set_constants(node: ov.Node, *values: ArrayLike) -> None:
 
 def roomy_steps(low: Floats, high: Floats, headroom: float) -> tuple[Floats, int]:
     """A step for each range, with room for a scene that excites it more than this one did, and one zero point."""
-    high = headroom * np.maximum(high, max(float(np.median(high)) / 10, 1e-6))
+    high = np.float32(headroom) * np.maximum(high, np.float32(max(float(np.median(high)) / 10, 1e-6)))
     # An activation bounds most values from below, and those need no room there.
     low = np.minimum(np.where(low < -0.5, headroom * low, low), np.median(low))
     if not low.any():

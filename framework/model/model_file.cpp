@@ -23,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, rewrite, resize, reason)
 
 namespace {
 
-constexpr int cache_format = 7;  // raise it when a stored type or a rewrite changes
+constexpr int cache_format = 8;  // raise it when a stored type or a rewrite changes
 
 constexpr std::uintmax_t largest_cache = std::uintmax_t{4} << 30U;
 constexpr Size probe_size{640, 640};

@@ -1,5 +1,7 @@
 #include "framework/backends/openvino/join.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <openvino/core/attribute_visitor.hpp>
 #include <openvino/op/constant.hpp>
@@ -19,6 +21,16 @@ void enlarge_pixels(Rows<const float> in, Out out, const ov::Shape& shape, size_
       copy_rows({in.data + (y / 2 * (width / 2) * in.stride), in.stride}, alternate, width / 2, channels);
     }
   }
+}
+
+// OpenVINO saves floats as text of six digits, so these go as the numbers that their bits are.
+void visit_exactly(ov::AttributeVisitor& visitor, const std::string& name, std::vector<float>& values) {
+  std::vector<std::int64_t> bits(values.size());
+  std::ranges::transform(values, bits.begin(), [](float value) { return std::bit_cast<std::int32_t>(value); });
+  visitor.on_attribute(name, bits);
+  values.resize(bits.size());
+  std::ranges::transform(bits, values.begin(),
+                         [](std::int64_t word) { return std::bit_cast<float>(static_cast<std::int32_t>(word)); });
 }
 
 }  // namespace
@@ -85,7 +97,7 @@ bool Join::visit_attributes(ov::AttributeVisitor& visitor) {
   auto outputs = static_cast<std::int64_t>(roundings_.size());
   visitor.on_attribute("outputs", outputs);
   roundings_.resize(outputs);
-  for (size_t i = 0; i < roundings_.size(); ++i) visitor.on_attribute("rounding" + std::to_string(i), roundings_[i]);
+  for (size_t i = 0; i < roundings_.size(); ++i) visit_exactly(visitor, "rounding" + std::to_string(i), roundings_[i]);
   return true;
 }
 
