@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "framework/image/still.hpp"
 #include "framework/model/devices.hpp"
+#include "framework/model/scripts.hpp"
 #include "framework/runtime/net.hpp"
 #include "framework/video/encoder.hpp"
 #include "plugins/elements.hpp"
@@ -21,8 +22,8 @@ const std::vector<Need>& needs() {
   constexpr const char* bad = "gst-plugins-bad";
   static const std::vector<Need> all{
       {"Any video", {{"decodebin", base}, {"videoconvert", base}}},
-      {"H.264", {{"h264parse", bad}, {"avdec_h264", "gst-libav"}}},
-      {"H.265", {{"h265parse", bad}, {"avdec_h265", "gst-libav"}}},
+      {"H.264 and H.265", {{"h264parse", bad}, {"h265parse", bad}}},
+      {"MPEG-4 and interlaced", {{"avdec_mpeg4", "gst-libav"}, {"avdec_h264", "gst-libav"}}},
       {"MJPEG", {{"jpegdec", good}}},
       {"MP4, Matroska, AVI", {{"qtdemux", good}, {"matroskademux", good}, {"avidemux", good}}},
       {"RTSP and RTP", {{"rtspsrc", good}, {"udpsrc", good}, {"rtpjitterbuffer", good}, {"rtph264depay", good}}},
@@ -91,6 +92,10 @@ int doctor(const std::vector<std::string>& /*operands*/, Settings& /*options*/) 
   check("Stills", [] {
     const std::array<std::uint8_t, 3> pixel{};
     encode_bgr(pixel.data(), {1, 1}, ".jpg");
+    return "";
+  });
+  check("Python stages", [] {
+    scripts();
     return "";
   });
   bool runs_models = false;

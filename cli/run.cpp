@@ -51,6 +51,7 @@ int run(const std::vector<std::string>& operands, Settings& options) {
     return 0;
   }
   if (is_yaml(operands[0])) std::signal(SIGHUP, SIG_IGN);  // until it can be acted on
+  const auto stamp = Reloader::stamp(operands[0]);
   Runner runner(read());
   std::optional<Api> api;
   if (const auto& settings = runner.deployment().api) say("the API is at " + api.emplace(runner, *settings, say).url());
@@ -63,7 +64,7 @@ int run(const std::vector<std::string>& operands, Settings& options) {
       log_error(error);
       log(Level::warning, operands[0] + " was not reloaded; all runs on as it was");
     };
-    reloader.emplace(runner, api ? &*api : nullptr, operands[0], options.flag("watch"),
+    reloader.emplace(runner, api ? &*api : nullptr, operands[0], stamp, options.flag("watch"),
                      Reloader::Hooks{read, [&] { say("reloaded " + operands[0]); }, refused});
   }
   const bool unattended = runner.deployment().is_unattended();

@@ -15,11 +15,11 @@ class MesonHook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch = tempfile.TemporaryDirectory()
         build, tree, tools = (Path(self.scratch.name, name) for name in ("build", "tree", "tools.ini"))
-        tools.write_text(f"[binaries]\npython3 = {sys.executable!r}\n")
+        tools.write_text(f"[binaries]\npython = {sys.executable!r}\npython3 = {sys.executable!r}\n")
         libraries = [str(Path(sys.base_prefix, folder, "pkgconfig")) for folder in ("lib", "share")]
         options = [f"--prefix={tree}", f"--native-file={tools}", "-Dtests=disabled", "-Dpython=enabled"]
         options += ["-Dopenvino=enabled", *shlex.split(os.environ.get("FOVEA_MESON_OPTIONS", ""))]
-        paths = {"PKG_CONFIG_PATH": os.pathsep.join([*os.environ.get("PKG_CONFIG_PATH", "").split(), *libraries])}
+        paths = {"PKG_CONFIG_PATH": os.pathsep.join(filter(None, [os.environ.get("PKG_CONFIG_PATH"), *libraries]))}
         jobs = str(len(os.sched_getaffinity(0)))
         for step in (["setup", build, self.root, *options], ["compile", "-C", build, "-j", jobs]):
             subprocess.run(["meson", *map(str, step)], env=os.environ | paths, check=True)

@@ -3,6 +3,7 @@
 #include "framework/support/error.hpp"
 #include "plugins/base/ref.hpp"
 #include "plugins/elements.hpp"
+#include "plugins/source/camera.hpp"
 
 namespace fovea {
 namespace {
@@ -54,6 +55,8 @@ Image CalibrationFrame::image(ChannelOrder order) const {
 std::vector<Frame> calibration_frames(const std::string& uri, const Model& model, size_t count, Subject subject) {
   Settings source(gst::src_type().keys);
   source.set("uri", uri, "command line");
+  if (gst::is_camera(source))
+    throw ConfigError("a camera has no end, so it cannot calibrate; record some of it, and give that file");
   if (const auto path = gst::source_path(source); fs::is_directory(path)) {
     std::vector<std::string> names;
     for (const auto& still : spread(Playlist::of_stills(path, {}).entries(), count)) names.push_back(still.name);

@@ -19,27 +19,32 @@ bool same_keys(const std::optional<Settings>& a, const std::optional<Settings>& 
 
 }  // namespace
 
-Reloader::Reloader(Runner& runner, Api* api, fs::path file, bool watches, Hooks hooks)
-    : runner_(runner), api_(api), file_(std::move(file)), hooks_(std::move(hooks)), loaded_(stamp()), seen_(loaded_) {
+Reloader::Reloader(Runner& runner, Api* api, fs::path file, Stamp loaded, bool watches, Hooks hooks)
+    : runner_(runner),
+      api_(api),
+      file_(std::move(file)),
+      hooks_(std::move(hooks)),
+      loaded_(std::move(loaded)),
+      seen_(loaded_) {
   triggers_.push_back(Trigger::on_signal(SIGHUP, runner.context(), [this] { reload(); }));
   if (watches) triggers_.push_back(Trigger::every(watch_interval, runner.context(), [this] { look(); }));
 }
 
-Reloader::Stamp Reloader::stamp() const {
+Reloader::Stamp Reloader::stamp(const fs::path& file) {
   std::error_code missing;
-  return {fs::last_write_time(file_, missing), fs::file_size(file_, missing),
+  return {fs::last_write_time(file, missing), fs::file_size(file, missing),
           fs::last_write_time(variables_dir(), missing)};
 }
 
 // A file that is still being written is left until it stands still.
 void Reloader::look() {
-  const Stamp now = stamp();
+  const Stamp now = stamp(file_);
   if (std::exchange(seen_, now) == now && now != loaded_) reload();
 }
 
 void Reloader::reload() {
   if (runner_.stopping()) return;
-  loaded_ = stamp();
+  loaded_ = stamp(file_);
   try {
     Deployment next = hooks_.read();
     if (!next.mistakes.any() &&

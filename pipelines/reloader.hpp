@@ -14,13 +14,14 @@ class Reloader {
     std::function<void(const std::exception&)> refused;  // nothing has changed then
   };
 
+  using Stamp = std::tuple<fs::file_time_type, std::uintmax_t, fs::file_time_type>;  // the last is of the variables
+  static Stamp stamp(const fs::path& file);
+
+  // `loaded` was taken before the runner's deployment was read, so that a change during start-up is not missed.
   // Sources that came through `api`, which may be null, stay unless the file names them.
-  Reloader(Runner& runner, Api* api, fs::path file, bool watches, Hooks hooks);
+  Reloader(Runner& runner, Api* api, fs::path file, Stamp loaded, bool watches, Hooks hooks);
 
  private:
-  using Stamp = std::tuple<fs::file_time_type, std::uintmax_t, fs::file_time_type>;  // the last is of the variables
-
-  [[nodiscard]] Stamp stamp() const;
   void look();
   void reload();
 

@@ -125,7 +125,7 @@ void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, M
   if (auto gallery = Gallery::open(settings)) deployment.galleries.emplace(stage.name, std::move(gallery));
 }
 
-void check_chain(Deployment& deployment, const Deployment::Stages& stages, const Models& models, Ledgers& ledgers) {
+Chain check_chain(Deployment& deployment, const Deployment::Stages& stages, const Models& models, Ledgers& ledgers) {
   using Kind = Deployment::Stage::Kind;
   Chain chain;
   for (const auto& stage : stages) {
@@ -140,15 +140,30 @@ void check_chain(Deployment& deployment, const Deployment::Stages& stages, const
     chain.is_tracked = chain.is_tracked || stage.tracks() ||
                        (stage.kind == Kind::mistaken && std::ranges::none_of(stages, &Deployment::Stage::tracks));
   }
+  return chain;
+}
+
+// An output that waits for objects which no source has would stay silent.
+void check_saved_objects(const Settings& output, const std::set<std::string>& findable) {
+  for (const auto& name : output.list("objects")) {
+    if (findable.contains(lower_case(name)) || name.starts_with("class ")) continue;
+    throw ConfigError("{}: objects: no stage finds '{}'; {}", output.origin("objects"), name,
+                      suggest(name, {findable.begin(), findable.end()}));
+  }
 }
 
 }  // namespace
 
 void check_stages(Deployment& deployment, const Models& models) {
   Ledgers ledgers;
+  Chain all;
+  const auto check = [&](const Deployment::Stages& stages) {
+    Chain chain = check_chain(deployment, stages, models, ledgers);
+    all.findable.merge(chain.findable);
+    all.is_known = all.is_known && chain.is_known;
+  };
   const auto has_own = [](const Deployment::Source& source) { return source.stages.has_value(); };
-  if (deployment.api || !std::ranges::all_of(deployment.sources, has_own))
-    check_chain(deployment, deployment.stages, models, ledgers);
+  if (deployment.api || !std::ranges::all_of(deployment.sources, has_own)) check(deployment.stages);
   for (const auto& source : deployment.sources) {
     const auto stages = deployment.stages_of(source);
     if (source.settings.has("record_uri") &&
@@ -156,7 +171,12 @@ void check_stages(Deployment& deployment, const Models& models) {
       deployment.mistakes.add(source.settings.origin("record_uri") +
                               ": `record_uri` is not decoded, so it does not go with `blur`");
     }
-    if (source.stages || stages.size() != deployment.stages.size()) check_chain(deployment, stages, models, ledgers);
+    if (source.stages || stages.size() != deployment.stages.size()) check(stages);
+  }
+  // Other sources may come through the API, and one without a model may get its objects from a feed.
+  if (deployment.api || !all.is_known || all.findable.empty()) return;
+  for (const auto& output : deployment.outputs) {
+    if (output.kind == "jpeg") deployment.mistakes.attempt([&] { check_saved_objects(output.settings, all.findable); });
   }
 }
 

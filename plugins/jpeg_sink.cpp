@@ -67,7 +67,7 @@ class JpegSink final : public ResultSink {
     const Seconds every(settings_.number("every") - 2e-3);
     if (frame != nullptr && !filter_) {
       // Rarer pictures wait for a frame that is decoded anyway.
-      if (every < usual_keyframe_interval) ask_decoder(frame, Watch::pixels);
+      if (Seconds(settings_.number("every")) < usual_keyframe_interval) ask_decoder(frame, Watch::pixels);
       if (pixels_of(frame) != Pixels::own) return;
     }
     if (frame == nullptr || (filter_ && result.events.empty()) ||

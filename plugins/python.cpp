@@ -23,8 +23,8 @@ class PythonElement final : public ResultFilter {
     FrameResult& result = meta.result;
     if (result.frame == no_frame) return;
     import_detections(buffer, meta);
-    const auto picture = can_sample(*stream().info().finfo) ? std::optional(stream().picture(buffer)) : std::nullopt;
-    auto found = function_(stream().upright_result(buffer), picture);
+    auto picture = can_sample(*stream().info().finfo) ? std::optional(stream().picture(buffer)) : std::nullopt;
+    auto found = function_(stream().upright_result(buffer), std::move(picture));
     if (!found) return;
     const FrameGeometry frame = stream().geometry();
     found->move(frame.stored_to_upright().inverse(), Box::of(frame.stored).pixels());
@@ -32,6 +32,8 @@ class PythonElement final : public ResultFilter {
     result.objects = std::move(found->objects);
     result.classes = std::move(found->classes);
     result.texts = std::move(found->texts);
+    // The function has not judged these, so a tracker must not bring them in. Blurring still covers them.
+    for (Object& weak : result.weak) weak.score = 0;
     withdraw_standard(buffer);
     publish_anew(buffer, meta);
   }

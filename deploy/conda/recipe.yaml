@@ -21,9 +21,9 @@ build:
 requirements:
   build:
     - gxx_linux-${{ "64" if x86_64 else "aarch64" }} 14.*
-    - meson 1.12.*
     - ninja
     - pkg-config
+    - sysroot_linux-${{ "64" if x86_64 else "aarch64" }} 2.28.*
   host:
     - cli11 2.7.*
     - cppzmq 4.11.*
@@ -42,6 +42,7 @@ requirements:
     - libpng 1.6.*
     - libprotobuf 7.*
     - libsoup 3.*
+    - meson 1.12.* # under `build` it would bring a second Python, which hides this one
     - mosquitto 2.0.*
     - nanobind 2.12.*
     - nlohmann_json 3.12.*

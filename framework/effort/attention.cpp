@@ -33,6 +33,7 @@ constexpr double due = 0.98;  // frames' times are rounded
 constexpr float cell_pixels = 10;
 constexpr float context_pixels = 24;
 constexpr float seam_pixels = 2;
+constexpr float rim_cells = 2;  // what lies at a seam has not been seen properly
 // What a track explains around its box, such as limbs and a shadow, as a share of its size.
 constexpr float halo = 0.2F;
 constexpr float far = 1e9F;
@@ -125,15 +126,19 @@ Attention::Choice Attention::choose(const Pyramid& frame, Seconds time, Pixels p
   std::vector<std::uint8_t> explained(looked_.size(), 1);
   for (const Target& target : targets_) glance->changes.within(target.box, [&](size_t cell) { explained[cell] = 0; });
   Need need;
-  choice.is_busy = add_tracks(time, explained, need);
+  const bool moves = add_tracks(time, explained, need);
   add_changes(time, explained, need);
-  if (!is_tracked_) choice.is_busy = need.urgency > 0;
+  const auto is_sought = [&](const Prospect& track) {
+    return track.state == Prospect::State::lost &&
+           Box::of(geometry_.stored).contains(expected(track, time - prospects_time_));
+  };
+  choice.is_busy = is_tracked_ ? moves || std::ranges::any_of(prospects_, is_sought) : need.urgency > 0;
   const double staleness = whole_ ? (time - *whole_) / whole_interval : 1;
   glance->look = Look::none;
   if (std::max(need.urgency, staleness) < due) {
     // While nothing is going on, the tracker has no news.
     const bool follows_look = !pending_.empty() && pending_.back().inside.has_area();
-    if (choice.is_busy || follows_look || (is_tracked_ && need.urgency > 0))
+    if (is_tracked_ && (moves || follows_look || need.urgency > 0))
       pending_.push_back({frame_, time, {}, glance->await()});
     return choice;
   }
@@ -218,7 +223,8 @@ void Attention::add_changes(Seconds time, const std::vector<std::uint8_t>& expla
 std::optional<View> Attention::part_of(const View& whole, const Box& needed, bool is_live) const {
   const int step = model_.input_step();
   if (!is_tracked_ || step == 0 || !plan_.has_one_view() || !targets_[0].skipped.empty()) return std::nullopt;
-  const Rect wanted = whole.to_frame.inverse()(needed).grown(context_pixels).clipped(whole.content).pixels();
+  const float context = std::max(context_pixels, (rim_cells * changes_.map().side / pixel_size(whole)) + seam_pixels);
+  const Rect wanted = whole.to_frame.inverse()(needed).grown(context).clipped(whole.content).pixels();
   if (wanted.width < 1 || wanted.height < 1) return std::nullopt;
   const auto side = [&](int all, int quarters) {
     return std::min(all, ((all * quarters / 4) + step - 1) / step * step);
@@ -241,9 +247,7 @@ std::optional<View> Attention::part_of(const View& whole, const Box& needed, boo
 
 void Attention::note_look(Glance& glance, Seconds time) {
   const ChangeMap& changed = changes_.map();
-  // What lies at a seam has not been seen properly.
-  const float rim = 2 * changed.side;
-  const Box seen = Box::of(geometry_.stored).intersection(glance.inside.grown(-rim));
+  const Box seen = Box::of(geometry_.stored).intersection(glance.inside.grown(-rim_cells * changed.side));
   changed.within(seen, [&](size_t cell) {
     const Seconds gap = time - std::exchange(looked_[cell], time);
     if (!is_tracked_ || !whole_ || gap >= whole_interval) {

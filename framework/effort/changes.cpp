@@ -124,11 +124,12 @@ void Changes::measure_differences() {
 }
 
 void Changes::accept(const Box& region) {
-  if (reference_[0].empty()) return;
+  const Box part = Affine::scale(1 / map_.side, 1 / map_.side)(region).intersection(Box::of(map_.size));
+  if (reference_[0].empty() || !region.has_area() || !part.has_area()) return;
   std::array<std::uint8_t, 256> in_old_light{};
   for (int value = 0; auto& old : in_old_light)
     old = static_cast<std::uint8_t>(std::min(255.0F, std::round(static_cast<float>(value++) / gain_)));
-  const Rect cells = Affine::scale(1 / map_.side, 1 / map_.side)(region).intersection(Box::of(map_.size)).pixels();
+  const Rect cells = part.pixels();
   for (size_t plane = 0; plane < current_.size(); ++plane) {
     const size_t side = side_in(plane);
     for (size_t y = cells.y * side; y < (cells.y + cells.height) * side; ++y) {

@@ -12,6 +12,7 @@ namespace {
 constexpr Seconds settling{0.5};
 constexpr Seconds first_settling{1};
 constexpr Seconds wish_lasts{5};
+constexpr Seconds longest_step{2};
 constexpr Seconds retry_interval{60};  // after a keyframe that gave no picture
 constexpr Seconds comparing_interval{0.2};
 constexpr float cells_across = 50;  // at least
@@ -31,19 +32,25 @@ constexpr double over_recurring = 1.25;
 }  // namespace
 
 Vigil::Step Vigil::step(const Packet& packet) {
+  // A gap in the stream brings no frames with which a wish could be renewed.
+  if (const Seconds gap = packet.time - time_; gap > longest_step && awake_until_) {
+    for (Seconds* until : {&*awake_until_, &whole_until_}) *until += gap - longest_step;
+  }
   time_ = std::max(time_, packet.time);
   hear_wishes();
   if (!economises()) return Step::decode;
   const bool is_overdue = !unproven_.empty() && time_ - unproven_.front().time > limits::longest_hold;
-  if (watch_->holds && !packet.key && packet.bytes.size() > jump_) {
+  if (holds_ && !packet.key && packet.bytes.size() > jump_) {
     awake_until_ = time_ + settling;
-  } else if (watch_->holds && is_overdue) {
+  } else if (holds_ && is_overdue) {
     awake_until_ = time_ + comparing_interval;
   }
-  const bool is_quiet = time_ > std::max(awake_until_.value_or(time_), whole_until_);
-  if (!watch_->holds && (is_quiet || is_overdue)) learn_sizes();
+  const Seconds awake_until = awake_until_.value_or(time_);
+  const bool is_quiet = time_ > std::max(awake_until, whole_until_) && (holds_ || decoded_ > awake_until);
+  if (!holds_ && (is_quiet || is_overdue)) learn_sizes();
   if (!packet.key) unproven_.push_back({time_, packet.bytes.size()});
-  watch_->holds = is_quiet;
+  holds_ = is_quiet;
+  if (is_quiet) watch_->last_held = Clock::now();
   if (is_quiet) return packet.key ? Step::compare : Step::hold;
   return time_ > whole_until_ ? Step::decode_some : Step::decode;
 }
@@ -61,8 +68,8 @@ void Vigil::hear_wishes() {
 }
 
 void Vigil::see(const Image& picture, Seconds time) {
-  if (!economises() || watch_->holds || time_ + settling < whole_until_ ||
-      std::chrono::abs(time - seen_) < comparing_interval)
+  decoded_ = time;
+  if (!economises() || holds_ || time_ + settling < whole_until_ || std::chrono::abs(time - seen_) < comparing_interval)
     return;
   seen_ = time;
   has_changed(picture);
@@ -71,7 +78,7 @@ void Vigil::see(const Image& picture, Seconds time) {
 bool Vigil::differs(const Image* keyframe) {
   if (keyframe == nullptr) awake_until_ = time_ + retry_interval;
   if (keyframe == nullptr || has_changed(*keyframe)) {
-    watch_->holds = false;
+    holds_ = false;
     return true;
   }
   learn_sizes();
@@ -81,7 +88,7 @@ bool Vigil::differs(const Image* keyframe) {
 void Vigil::wake() {
   awake_until_ = time_ + settling;
   unproven_.clear();
-  watch_->holds = false;
+  holds_ = false;
 }
 
 bool Vigil::has_changed(const Image& picture) {

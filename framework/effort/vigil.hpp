@@ -47,7 +47,9 @@ class Vigil {
   Seconds time_{};                      // of the latest packet
   std::optional<Seconds> awake_until_;  // empty before the first
   Seconds whole_until_{};               // every frame is wanted
+  Seconds decoded_{};                   // of the latest picture, which lags the packets
   Seconds seen_{};
+  bool holds_ = false;
   bool was_busy_ = false;  // since the last comparison
   Changes changes_;
   struct Restless {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "framework/support/system.hpp"
+
 namespace fovea {
 
 // Whose pixels a frame has. One that was not decoded repeats the last that was.
@@ -29,7 +31,7 @@ class Watch {
 
   // Set by the decoder.
   std::atomic<bool> economises = false;
-  std::atomic<bool> holds = false;
+  std::atomic<Clock::time_point> last_held;  // when it last kept a packet back
 
  private:
   std::atomic<unsigned> wishes_ = 0;

@@ -42,7 +42,7 @@ Size read_size(const Settings& settings, const std::string& name) {
 const Keys& recipe_keys() {
   static const Keys keys{
       {"family", Kind::text, "", "The decoder, such as yolov8, ssd, faster-rcnn, parsing or classifier"},
-      {"decoder", Kind::path, "", "The shared library of a decoder of your own, in place of `family`"},
+      {"decoder", Kind::path, "", "A decoder of your own in place of `family`: a shared library, or file.py:name"},
       {"options", Kind::numbers, "", "Numbers for that decoder", -1e9, 1e9},
       {"labels", Kind::list_or_file, "", "The names of the classes, or a file with one name a line"},
       {"first_class", Kind::numbers, "", "The number that the model gives to its first label: 1 if 0 is the background",

@@ -59,9 +59,12 @@ std::string error_text(GstMessage* message) {
 }  // namespace
 
 GstElement* parse_fragment(const std::string& text) {
+  // GStreamer's parser takes caps only between two elements.
+  const bool ends_in_caps = g_regex_match_simple(R"(!\s*['"]?(video|image)/[^!]*$)", text.c_str(), {}, {}) != 0;
+  const std::string whole = ends_in_caps ? text + " ! identity" : text;
   GError* failure = nullptr;
   GstElement* bin =
-      gst_parse_bin_from_description_full(text.c_str(), TRUE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure);
+      gst_parse_bin_from_description_full(whole.c_str(), TRUE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure);
   if (bin == nullptr) throw ConfigError("pipeline: {}", hide_secrets(Ref<GError>(failure)->message));
   if (pad_of(bin, "src")) return bin;
   gst_object_unref(gst_object_ref_sink(bin));

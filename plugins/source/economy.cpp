@@ -46,7 +46,7 @@ GstFlowReturn Economy::take(const PacketPtr& packet, std::int64_t number) {
 GstFlowReturn Economy::pass_over(av::Owned<AVFrame> picture, const Held& keyframe) {
   catching_up_until_ = Clock::now() + limits::catching_up;
   const GstFlowReturn flow = decoder_.empty();
-  for (auto& [time, owed] : owed_) owed.shown = Pixels::quiet;
+  for (auto& [time, owed] : owed_) owed.shown = owed.picture ? Pixels::own : Pixels::quiet;
   owed_.emplace(keyframe.packet->time, Owed{keyframe.number, Pixels::own, std::move(picture)});
   held_ = {keyframe};
   return flow == GST_FLOW_OK ? give_owed_before(keyframe.packet->time) : flow;

@@ -81,11 +81,10 @@ GstFlowReturn Supervisor::next(Connection::Frame& frame) {
 
 // Packets that the decoder holds show as well as frames do that the camera is there.
 bool Supervisor::is_only_holding() {
-  const auto newest = ring_->newest();
-  if (!connection_ || !connection_->watch().holds || !newest) return false;
-  const Seconds silence = std::max<Seconds>(std::chrono::system_clock::now() - newest->utc, {});
-  const bool is_there = silence < camera_.timeout;
-  if (is_there) signal([&] { heard_ = Clock::now() - silence; });
+  if (!connection_) return false;
+  const Clock::time_point held = connection_->watch().last_held;
+  const bool is_there = held != Clock::time_point() && Clock::now() - held < camera_.timeout;
+  if (is_there) signal([&] { heard_ = std::max(heard_, held); });
   return is_there;
 }
 

@@ -13,7 +13,7 @@ using namespace nb::literals;
 
 void construct(Analyser* self, const std::string& keywords) {
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     const Settings settings = read_keywords(keywords, analyser_keys());
     if (settings.has("objects")) throw ConfigError("`objects` needs an earlier model; use a deployment");
     new (self) Analyser(settings);
@@ -24,7 +24,7 @@ void construct(Analyser* self, const std::string& keywords) {
 Frame analyse(Analyser& analyser, Image still, const std::string& file) {
   const auto image = std::make_shared<const Image>(std::move(still));
   Frame frame{.has_picture = true, .image = image, .own_image = image};
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   frame.result = analyser.analyse(*image);
   frame.result.file = file;
   frame.result.utc = std::chrono::system_clock::now();
@@ -37,7 +37,7 @@ Frame on_array(Analyser& analyser, nb::handle array, const std::optional<std::st
 
 Frame on_file(Analyser& analyser, const std::string& file) {
   Image still = [&] {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return load_still(file);
   }();
   return analyse(analyser, std::move(still), fs::path(file).filename());

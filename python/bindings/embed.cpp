@@ -2,6 +2,7 @@
 #include <Python.h>
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "framework/model/scripts.hpp"
@@ -12,6 +13,13 @@ namespace {
 
 using Owned = std::unique_ptr<PyObject, decltype(&Py_DecRef)>;
 
+// Finalising would hang or crash while other threads have state in the interpreter.
+void finish_interpreter() {
+  const PyGILState_STATE state = PyGILState_Ensure();
+  PyRun_SimpleString("import sys; (scripts := sys.modules.get('fovea._scripts')) and scripts.finish()");
+  PyGILState_Release(state);
+}
+
 void start_interpreter() {
   // Extension modules expect Python's symbols to be global.
   Dl_info library{};
@@ -21,7 +29,7 @@ void start_interpreter() {
   PyConfig config;
   PyConfig_InitPythonConfig(&config);
   config.install_signal_handlers = 0;
-  config.buffered_stdio = 0;  // the interpreter is never finalised, so nothing would flush
+  config.buffered_stdio = 0;  // what a stage prints keeps its place among Fovea's own lines
   // Python looks this name up on PATH, and so finds an active virtual environment.
   const auto name = fmt::format("python{}.{}", PY_MAJOR_VERSION, PY_MINOR_VERSION);
   PyConfig_SetBytesString(&config, &config.program_name, name.c_str());
@@ -48,11 +56,12 @@ std::string import_package() {
 }  // namespace
 
 extern "C" void fovea_start_python() {
-  [[maybe_unused]] static const bool is_started = Py_IsInitialized() != 0 || (start_interpreter(), true);
+  static const bool is_own = Py_IsInitialized() == 0 && (start_interpreter(), true);
   const PyGILState_STATE state = PyGILState_Ensure();
   const std::string failure = import_package();
   PyGILState_Release(state);
   if (!failure.empty()) throw Error("{}", failure);
+  [[maybe_unused]] static const bool finishes = is_own && std::atexit(finish_interpreter) == 0;
 }
 
 }  // namespace fovea

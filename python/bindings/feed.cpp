@@ -38,7 +38,7 @@ class Feed {
 
  private:
   std::optional<wire::Message> receive() {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return subscriber_.receive(wait_slice);
   }
 

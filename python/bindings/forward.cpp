@@ -47,7 +47,7 @@ Region take_region(nb::handle pair) {
 // Null if the run is still under way.
 const std::vector<Tensor>* wait_a_while(Run& run) {
   if (run.done()) return &run.wait();
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   try {
     return &run.wait(wait_slice);
   } catch (const Error&) {
@@ -106,7 +106,7 @@ std::vector<Held> Runs::on_arrays(const nb::tuple& arrays, const Placement& plac
   for (size_t i = 0; i < inputs.size(); ++i) given[i] = take_input(arrays[i], inputs[i]);
   std::unique_ptr<Run> run;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     run = take();
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Tensor& tensor = given[i].tensor;
@@ -137,7 +137,7 @@ std::vector<std::vector<Held>> Runs::on_regions(const nb::tuple& pairs, const Pl
   while (results.size() < regions.size()) {
     for (size_t next = results.size() + started.size(); next < regions.size() && started.size() < regions_in_flight;
          ++next) {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       Run& run = *started.emplace_back(take());
       run.set(0, regions[next].image, regions[next].options);
       run.start(placement);

@@ -35,7 +35,11 @@ class Frames {
     }
   }
 
-  ~Frames() { close(); }
+  ~Frames() {
+    stop();
+    const WithoutGil released;  // a stage may need it to finish
+    if (thread_.joinable()) thread_.join();
+  }
   Frames(const Frames&) = delete;
   Frames& operator=(const Frames&) = delete;
 
@@ -58,17 +62,20 @@ class Frames {
     }
   }
 
-  // Frames that were read still reach the outputs.
-  void close() noexcept {
+  // Frames that were read still reach the outputs. If Ctrl-C ends the wait for that, the streams are left to run.
+  void close() {
     is_started_ = true;
-    std::thread running = std::move(thread_);
-    const nb::gil_scoped_release released;  // a stage may need it to finish
-    {
-      const std::scoped_lock lock(mutex_);
-      is_closed_ = true;
+    if (!thread_.joinable() || std::exchange(is_closing_, true)) return;
+    stop();
+    for (bool has_ended = false; !has_ended;) {
+      Notes notes;
+      std::tie(std::ignore, notes, has_ended) = wait();
+      for (const auto& [level, text] : notes) log(level, text);
+      if (has_ended || PyErr_CheckSignals() == 0) continue;
+      nb::find(this).inc_ref();
+      throw nb::python_error();
     }
-    room_.notify_all();
-    if (running.joinable()) running.join();
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
@@ -78,8 +85,15 @@ class Frames {
   };
   using Notes = std::vector<std::pair<const char*, std::string>>;
 
+  void stop() {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    items_.clear();
+    room_.notify_all();
+  }
+
   std::tuple<std::optional<Item>, Notes, bool> wait() {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     std::unique_lock lock(mutex_);
     news_.wait_for(lock, wait_slice, [&] { return !items_.empty() || has_ended_; });
     std::optional<Item> item;
@@ -155,6 +169,7 @@ class Frames {
   std::optional<Api> api_;
   std::unique_ptr<Viewer> viewer_;
   bool is_started_ = false;
+  bool is_closing_ = false;
   std::thread thread_;
   std::shared_ptr<const Image> image_;  // of the latest frame alone, or a list of frames would hold a whole video
 };
@@ -164,7 +179,7 @@ class Frames {
 void bind_frames(nb::module_& module) {
   nb::class_<Frames>(module, "Frames", nb::is_weak_referenceable())
       .def(nb::init<const std::vector<std::string>&, const std::string&>(), "operands"_a, "keywords"_a,
-           nb::call_guard<nb::gil_scoped_release>())
+           nb::call_guard<WithoutGil>())
       .def("__next__", &Frames::next)
       .def("close", &Frames::close);
 }

@@ -92,7 +92,7 @@ class RawModel {
 TupleOf<RawModel> load(const std::vector<std::string>& files, const std::string& device,
                        const std::map<std::string, Shape>& shapes, bool full_precision) {
   const Pack pack = [&] {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     return Pack::load_all(files, {device, shapes, full_precision});
   }();
   return tuple_of(pack.nets(), [](const Net& net) { return RawModel(net); });

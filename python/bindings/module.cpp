@@ -1,6 +1,7 @@
 #include "python/bindings/module.hpp"
 
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include "framework/config/yaml.hpp"
 #include "framework/runtime/net.hpp"
@@ -38,6 +39,15 @@ void bind_errors(nb::module_& module) {
 
 }  // namespace
 
+// When a program ends, Python unwinds each daemon thread that asks for the GIL, which no destructor may let pass.
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 void check_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -47,13 +57,18 @@ Settings read_keywords(const std::string& json, const Keys& keys) {
   Settings settings(keys);
   for (auto member : file.members(file.root())) {
     member.place = "argument " + (member.key == "file" ? "model" : member.key);
+    const Key* key = settings.find_key(member.key);
+    const bool is_bare = member.value.IsScalar() && member.value.Tag() != "!";  // JSON quotes all text
+    if (is_bare && key != nullptr && key->kind == Kind::path)
+      throw ConfigError("{}: expected a path or None", member.place);
     file.read(member, settings);
   }
   return settings;
 }
 
 void log(const char* level, const std::string& message) {
-  nb::module_::import_("logging").attr("getLogger")("fovea").attr(level)("%s", hide_secrets(message));
+  const auto text = nb::steal(PyUnicode_DecodeFSDefault(hide_secrets(message).c_str()));
+  nb::module_::import_("logging").attr("getLogger")("fovea").attr(level)("%s", text);
 }
 
 void announce(const Model& model) {

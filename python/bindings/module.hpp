@@ -19,6 +19,18 @@ void bind_models(nb::module_& module);
 void bind_results(nb::module_& module);
 void offer_scripts();
 
+// Lets other threads of Python run while it lasts.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
 // A wait is cut into pieces of this length, with `check_signals` between them, so that Ctrl-C ends it.
 inline constexpr Seconds wait_slice{0.05};
 void check_signals();

@@ -115,7 +115,7 @@ std::optional<Array> picture_of(Frame& frame) {
     const auto image = frame.image.lock();
     if (!image) throw Error("the picture of frame {} is gone; ask for it before the next frame", frame.result.frame);
     frame.picture = [&] {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       return to_bgr(*image);
     }();
   }
@@ -225,7 +225,16 @@ void bind_frame(nb::module_& module) {
       .def_prop_ro(
           "time", [](const Frame& self) { return self.result.time.count(); }, "Seconds from the first frame.")
       .def_prop_ro("utc", utc_of, nb::sig("def utc(self) -> datetime.datetime"), "When it reached Fovea.")
-      .def_prop_ro("file", field(&FrameResult::file), "The name of a still; empty for video.")
+      .def_prop_ro(
+          "file",
+          [](const Frame& self) { return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(self.result.file.c_str())); },
+          "The name of a still; empty for video.")
+      .def_prop_ro(
+          "look",
+          [](const Frame& self) {
+            return self.result.look == Look::whole ? nb::str("") : nb::str(dict_of(self)["look"]);
+          },
+          "With less `effort`, 'region', 'none' or 'undecoded'; empty if the models have seen the whole frame.")
       .def_prop_ro("width", [](const Frame& self) { return self.result.size.width; })
       .def_prop_ro("height", [](const Frame& self) { return self.result.size.height; })
       .def_prop_rw(

@@ -1,6 +1,7 @@
 """The calls that take paths and keyword arguments, which they pass on to C++."""
 
 import atexit
+import contextlib
 import json
 import os
 import weakref
@@ -22,12 +23,15 @@ _running: weakref.WeakSet[_native.Frames] = weakref.WeakSet()
 @atexit.register
 def _finish() -> None:
     """Recordings are completed, and stages end, while the interpreter is still whole."""
-    for frames in list(_running):
-        frames.close()
+    with contextlib.ExitStack() as stack:
+        for frames in _running:
+            stack.callback(frames.close)
 
 
 def _paths(given: Path | Iterable[Path]) -> list[str]:
-    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(each) for each in given]
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [os.fspath(each) for each in given]
+    return [os.fspath(given)]
 
 
 def _keywords(**keys: object) -> str:

@@ -1,6 +1,11 @@
 """Loads and calls users' stages and decoders."""
 
+import atexit
+import contextlib
+import gc
 import importlib.util
+import io
+import itertools
 import sys
 import threading
 import traceback
@@ -16,20 +21,36 @@ from ._native import ConfigError, Frame
 
 Function = Callable[..., Any]
 
-_modules: dict[Path, ModuleType] = {}
+_numbers = itertools.count()
 _loading = threading.RLock()
 
 
 def _module(file: Path) -> ModuleType:
+    """A file that the program has imported itself, or is, keeps its one state."""
     with _loading:
-        if file not in _modules:
-            spec = importlib.util.spec_from_file_location(f"fovea_script_{len(_modules)}", file)
-            assert spec and spec.loader
-            sys.path.append(str(file.parent))
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        for known in list(sys.modules.values()):
+            source = getattr(known, "__dict__", {}).get("__file__")
+            if source and source.endswith(file.name) and Path(source).resolve() == file:
+                return known
+        spec = importlib.util.spec_from_file_location(f"fovea_script_{next(_numbers)}", file)
+        assert spec and spec.loader
+        sys.path.insert(0, str(file.parent))
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        try:
             spec.loader.exec_module(module)
-            _modules[file] = module
-        return _modules[file]
+        except BaseException:
+            del sys.modules[spec.name]
+            raise
+        return module
+
+
+def finish() -> None:
+    """What the end of an interpreter does for users' files, in a process that never ends its own."""
+    atexit._run_exitfuncs()
+    for each in gc.get_objects():
+        if issubclass(type(each), io.IOBase):
+            with contextlib.suppress(OSError, ValueError):
+                each.flush()
 
 
 def load(reference: str) -> Function:

@@ -120,7 +120,7 @@ def test_a_recorded_playlist_ends_and_may_not_name_local_files(tmp_path, process
 
 def test_a_fragment_gets_its_mode_or_lists_those_that_it_has(tmp_path, processes):
     """The fragment stands in for a V4L2 device, whose mode is chosen by the same code."""
-    fixed = "videotestsrc is-live=true ! jpegenc ! capsfilter caps=image/jpeg,width=1280,height=720,framerate=5/1"
+    fixed = "videotestsrc is-live=true ! jpegenc ! image/jpeg,width=1280,height=720,framerate=5/1"
     sources = {
         "free": {"pipeline": "videotestsrc pattern=red", "size": "64x48", "rate": 10},
         "fixed": {"pipeline": fixed},

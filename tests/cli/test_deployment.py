@@ -176,6 +176,11 @@ def test_the_example_with_cameras_is_valid(yolox_nano):
     fovea("check", ROOT / "configs/deployments/cameras.yaml", env={"GATE_PASSWORD": "a secret"})
 
 
+def test_pictures_of_objects_that_nothing_finds_are_refused(site):
+    site.write_text(SITE + "  - jpeg: {location: crops, objects: [Red, markr]}\n")
+    assert "no stage finds 'markr'; did you mean 'marker'?" in refusal("check", site)
+
+
 def test_a_deployment_runs_in_part_and_from_another_folder(site, tmp_path_factory):
     apart = tmp_path_factory.mktemp("apart")
     (apart / "site.yaml").write_text(SITE)

@@ -170,6 +170,11 @@ def test_packet_sizes_show_a_visit_between_two_keyframes(tmp_path, model):
     assert first_sight(frames_in(run(video, model, "--effort", "economy"))) == ARRIVAL
 
 
+def test_a_stream_of_keyframes_alone_is_still_looked_at(tmp_path, model):
+    frames = frames_in(run(site(tmp_path / "a.mp4", options=["-g", 1]), model, "--effort", "economy"))
+    assert share(frames, "undecoded") == 0 and first_sight(frames) == ARRIVAL
+
+
 def test_a_clock_in_the_picture_does_not_keep_the_decoder_awake(tmp_path, model):
     video = site(
         tmp_path / "a.mp4", lambda number: visit(number - 300), frames=600, bars=lambda number: number // 25 % 3
@@ -189,7 +194,8 @@ def test_outputs_are_unaffected(tmp_path, quiet):
     assert share(frames_with({"video": "copy.mp4"})[50:200], "undecoded") > 0.95
     assert np.array_equal(frames_of(tmp_path / "copy.mp4"), frames_of(quiet))
     assert share(frames_with({"video": {"location": "drawn.mp4", "draw": True}}), "undecoded") == 0
-    frames = frames_with({"jpeg": {"location": "pictures", "every": "3s"}})
+    frames = frames_with({"jpeg": {"location": "pictures", "every": "2s"}})
+    assert share(frames[50:200], "undecoded") > 0.95
     saved = [int(file.stem.split("-")[-1]) for file in (tmp_path / "pictures").iterdir()]
     assert len(saved) >= 4 and share([frames[number] for number in saved], "undecoded") == 0
 

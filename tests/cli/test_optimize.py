@@ -135,6 +135,7 @@ def test_a_model_that_falls_short_is_not_written(desk):
         ("yolox_nano.onnx", ["--calibrate", "absent.mp4"], 2, "absent.mp4"),
         ("yolox_nano.onnx", ["--calibrate", "clip.mp4", "--output", "a.onnx"], 2, "must end in .xml"),
         ("yolox_nano.onnx", ["--calibrate", "clip.mp4"], 1, "0 confident boxes"),
+        ("yolox_nano.onnx", ["--calibrate", "/dev/video987"], 2, "a camera has no end"),
         ("yolov8n_int8.onnx", ["--calibrate", "clip.mp4"], 2, "quantised already"),
         ("deimv2_atto.onnx", ["--calibrate", "clip.mp4"], 2, "inputs besides the picture"),
     ],

@@ -67,6 +67,19 @@ def test_400_cameras_are_scheduled_and_stay_where_they_are(cluster):
     assert cluster.get("large", "secrets")["site-token"]["data"] == token
 
 
+def test_a_renamed_camera_keeps_its_worker_and_no_configmap_has_a_password(cluster):
+    cluster.add_namespace("renamed")
+
+    def install(**sources):
+        lines = (f"  {name}: rtsp://me:secret@cameras.test/{path}\r\n" for name, path in sources.items())
+        succeeds(cluster.install("renamed", "\ufeffsources:\r\n" + "".join(lines), capacity=1))
+
+    install(a=1, b=2)
+    install(x=2, y=1)
+    assert shares(cluster, "renamed") == {"site-worker-0": ["y"], "site-worker-1": ["x"]}
+    assert "secret" not in json.dumps(cluster.get("renamed", "configmaps"))
+
+
 def test_a_rollout_starts_no_pod_beside_the_old_one(cluster):
     cluster.add_namespace("rollout")
     cluster.apply(node("plain", {}))
@@ -89,9 +102,7 @@ def test_a_rollout_starts_no_pod_beside_the_old_one(cluster):
 @pytest.mark.parametrize(
     ("text", "values", "words"),
     [
-        ("sources: {a: {uri: 'rtsp://a.test', password: 1234}}", {}, "holds a password"),
-        ("sources: {a: 'rtsp://me:secret@a.test'}", {}, "holds a password"),
-        ("sources: {a: {uri: 'rtsp://a.test', password: '${P:-secret}'}}", {}, "holds a password"),
+        ("{sources: {a: 'rtsp://me:secret@a.test'}, api: {token: a}}", {}, "tokenSecret"),
         ("sources: {01: 'rtsp://a.test'}", {}, "in quotes"),
         ("models: {}", {}, "no `sources`"),
         ("sources: {a: b.mp4}", {"pinned": {"0": ["b"]}}, "no source"),
@@ -150,7 +161,7 @@ def test_twelve_cameras_run_once_each_and_a_thirteenth_joins(cluster, tmp_path, 
 
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(f"http://127.0.0.1:{view_port(tmp_path / viewer / 'log.txt')}/")
+        page.goto(f"http://{kubelet.addresses[viewer]}:{view_port(tmp_path / viewer / 'log.txt')}/")
         page.get_by_label("Token").fill(token)
         page.get_by_role("button", name="Open").click()
         page.get_by_text("12 of 12 cameras live").wait_for()

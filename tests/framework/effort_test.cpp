@@ -76,7 +76,7 @@ class VigilOnYard : public testing::Test {
     const Seconds time(number / 25.0);
     const bool key = number++ % 50 == 0;
     const Step step = vigil.step({.time = time, .key = key, .bytes = std::string(key ? 9000 : bytes, 0)});
-    if (step == Step::decode || step == Step::decode_some) vigil.see(empty, time);
+    if (step == Step::decode || step == Step::decode_some) vigil.see(empty, time - lag);
     return step;
   }
 
@@ -92,6 +92,7 @@ class VigilOnYard : public testing::Test {
   Vigil vigil{watch};
   Image empty = yard();
   int number = 0;
+  Seconds lag{};
 };
 
 TEST_F(VigilOnYard, HoldsQuietPacketsUntilOneIsLarge) {
@@ -100,6 +101,22 @@ TEST_F(VigilOnYard, HoldsQuietPacketsUntilOneIsLarge) {
   EXPECT_EQ(next(200), Step::hold);
   EXPECT_EQ(next(300), Step::decode_some);
   EXPECT_EQ(play_to(95), Step::hold);
+}
+
+TEST_F(VigilOnYard, StaysAwakeUntilTheDecoderHasShownWhatWokeIt) {
+  ASSERT_EQ(play_to(70), Step::hold);
+  lag = Seconds(1);
+  EXPECT_EQ(next(300), Step::decode_some);
+  EXPECT_EQ(play_to(105), Step::decode_some);
+  EXPECT_EQ(play_to(115), Step::hold);
+}
+
+TEST_F(VigilOnYard, KeepsAWishOverAGapInTheStream) {
+  ASSERT_EQ(play_to(70), Step::hold);
+  watch->ask(Watch::pixels);
+  next();
+  number += 1000;
+  EXPECT_EQ(next(), Step::decode);
 }
 
 TEST_F(VigilOnYard, WakesForAKeyframeThatDiffers) {

@@ -1,13 +1,17 @@
 """Python functions as stages and decoders."""
 
+import json
+import signal
+import subprocess
 import sys
+import time
 
 import fovea
 import numpy as np
 import pytest
 
 from support import graphs, tools
-from support.cameras import Site
+from support.cameras import Site, small_marker
 from support.scenes import deployment, events_of, walking
 
 STAGES = """
@@ -63,6 +67,60 @@ def test_a_stage_sees_and_changes_the_upright_frame(site, yard):
     assert tools.overlap(plain, walking(9)) < 0.5
 
 
+def test_a_tracker_does_not_bring_back_weak_boxes_past_a_stage(yard):
+    (yard / "own.py").write_text("def stop(frame):\n    if frame.number >= 10:\n        frame.objects = []")
+    heat = np.zeros((1, 3, 40, 40))
+    heat[0, 0, 10, 20], heat[0, 0, 10, 22] = 0.9, 0.3
+    graphs.stub(yard / "m.onnx", {"size": np.full((1, 2, 40, 40), 40.0), "heat": heat}, width=320, height=320)
+    (yard / "decoders.py").write_text(DECODERS)
+    model = {"file": "m.onnx", "decoder": "decoders.py:peaks", "labels": list("abc"), "iou": 0.9}
+    site = {"models": {"m": model}, "stages": [{"infer": "m"}, {"python": "own.py:stop"}, "track"]}
+    (yard / "weak.yaml").write_text(json.dumps(site | {"sources": {"a": "walk.mp4"}}))
+    detected = [any(not found.predicted for found in frame.objects) for frame in fovea.run(yard / "weak.yaml")]
+    assert all(detected[:10]) and not any(detected[10:])
+
+
+def test_what_a_stage_wrote_is_kept_when_the_command_ends(site, yard):
+    (yard / "own.py").write_text("""import atexit
+log = open("log.txt", "w")
+atexit.register(log.write, "end")
+def note(frame):
+    print(frame.number, file=log)
+""")
+    lines = tools.parse_lines(tools.fovea("run", site({"python": "own.py:note"}), "--json", "-", cwd=yard).stdout)
+    assert (yard / "log.txt").read_text().split() == [*(str(line["frame"]) for line in lines), "end"]
+
+
+def test_a_program_shares_its_modules_with_its_stages(site, yard):
+    (yard / "own.py").write_text("seen = []\ndef note(frame):\n    seen.append(frame.number)")
+    script = "import fovea, own, sys; assert [frame.number for frame in fovea.run(sys.argv[1])] == own.seen"
+    assert tools.call(sys.executable, "-c", script, site({"python": "own.py:note"}), cwd=yard).returncode == 0
+
+
+def test_a_second_ctrl_c_abandons_a_stage_that_hangs(site, yard, processes):
+    (yard / "own.py").write_text("import time\ndef hang(frame):\n    print(flush=True)\n    time.sleep(1000)")
+    script = "import fovea, sys; list(fovea.run(sys.argv[1]))"
+    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    file = site({"python": "own.py:hang"})
+    process = processes.start(sys.executable, "-c", script, file, stdout=subprocess.PIPE, **restore)
+    process.stdout.readline()
+    for _ in range(2):
+        process.send_signal(signal.SIGINT)
+        time.sleep(1)
+    assert process.wait(30) == -signal.SIGINT
+
+
+def test_a_program_may_end_while_a_daemon_thread_is_in_a_model(yard):
+    script = """import fovea, numpy, threading, time
+detector, pixels = fovea.Detector("marker.onnx"), numpy.zeros((64, 64, 3), "uint8")
+def work():
+    while True:
+        detector(pixels)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.5)"""
+    assert tools.call(sys.executable, "-c", script, cwd=yard, timeout=60).returncode == 0
+
+
 def test_mistakes_name_their_place(site, yard):
     (yard / "broken.py").write_text("import os\nimport absent_package\n")
     for function, words in {
@@ -75,6 +133,8 @@ def test_mistakes_name_their_place(site, yard):
         assert words in complaint and "site.yaml:" in complaint
     with pytest.raises(fovea.Error, match=r"stages\.py:14: ZeroDivisionError"):
         list(fovea.run(site({"python": "stages.py:fail"})))
+    with pytest.raises(fovea.ConfigError, match="argument json: expected a path"):
+        fovea.run(site(), json=False)
     with pytest.raises(fovea.Error, match=r"assign to frame\.objects"):
         list(fovea.run(site({"python": "stages.py:give"})))
 
@@ -112,7 +172,8 @@ def test_a_decoder_gets_the_filter_the_mapping_and_the_labels(tmp_path):
     heat[0, 2, 10, 20:22], heat[0, 0, 30, 30] = [0.9, 0.8], 0.2
     outputs = {"size": np.full((1, 2, 40, 40), 40.0), "heat": heat}
     model = graphs.stub(tmp_path / "m.onnx", outputs, width=320, height=320)
-    (tmp_path / "decoders.py").write_text(DECODERS)
+    second = f"import fovea\nfovea.Detector({str(small_marker(tmp_path))!r})"
+    (tmp_path / "decoders.py").write_text(DECODERS + second)
     (tmp_path / "m.yaml").write_text("decoder: decoders.py:peaks\nlabels: [a, b, c]\n")
     still = tools.picture(tmp_path / "a.png")
     expected = [{"label": "c", "class_id": 2, "score": 0.9, "box": [288, 128, 368, 208]}]

@@ -130,8 +130,10 @@ class Kubelet:
             for mount in container.get("volumeMounts", []):
                 volume, place = volumes[mount["name"]], self.folder / name / mount["mountPath"][1:]
                 place.mkdir(parents=True, exist_ok=True)
-                if "configMap" in volume and "configmaps" in kinds:
-                    project(place, {k: v.encode() for k, v in maps[volume["configMap"]["name"]]["data"].items()})
+                if "projected" in volume and "configmaps" in kinds:
+                    own, common = volume["projected"]["sources"]
+                    cameras = {k: v.encode() for k, v in maps[own["configMap"]["name"]]["data"].items()}
+                    project(place, cameras | hidden[common["secret"]["name"]])
                 if "secret" in volume and "secrets" in kinds:
                     project(place, hidden[volume["secret"]["secretName"]])
                 if "persistentVolumeClaim" in volume and (self.folder / volume["name"]).is_dir():
@@ -145,7 +147,7 @@ class Kubelet:
 
         def local(text):
             text = re.sub(r"([\w-]+)\.site-workers", lambda host: self.addresses[host[1]], text)
-            text = text.replace("$(POD_IP)", self.addresses[name]).replace("0.0.0.0", "127.0.0.1")
+            text = text.replace("$(POD_IP)", self.addresses[name]).replace("0.0.0.0", self.addresses[name])
             return f"{root}{text}" if text.startswith("/") else text
 
         env = {}

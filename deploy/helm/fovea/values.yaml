@@ -25,6 +25,7 @@ storage:
 worker:
   resources:
     requests: {cpu: "2", memory: 1Gi}
+    limits: {cpu: "2"} # Fovea sizes its threads by this; without it, by the whole node
   nodeSelector: {}
   tolerations: []
   affinity: {}

@@ -5,7 +5,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 wheel = distribution("openvino")
-library = Path(sys.prefix, "lib", f"libopenvino.so.{wheel.version}")
+library = Path(sys.base_prefix, "lib", f"libopenvino.so.{wheel.version}")
 if not library.exists():
     sys.exit(f"the openvino wheel is {wheel.version}, but {library} is missing")
 print(wheel.locate_file("openvino/include"))

@@ -12,20 +12,22 @@
   {{- end }}
 {{- end }}
 
-{{- /* A ConfigMap is no place for secrets. Variables are taken out first. */}}
-{{- $plain := regexReplaceAll "\\$\\{[^}:]*\\}" (toRawJson $site) "" }}
-{{- if regexMatch "\"(password|token|secret_key)\":(\"[^\"]|[^\"{])|://[^/\"@:]*:[^/\"@]+@" $plain }}
-  {{- fail "deployment: it holds a password, a token or a key; write ${NAME} in its place, and set variablesSecret" }}
+{{- if and (kindIs "map" $site.api) (hasKey $site.api "token") }}
+  {{- fail "deployment: the API's `token` comes from the chart; remove it, and set tokenSecret" }}
 {{- end }}
 
 {{- $writes := regexMatch "\"(video|jpeg|accuracy)\"|\"json\":(\"[^-]|\\{)" (toRawJson $site.outputs) }}
 {{- dict "cameras" (keys $site.sources | sortAlpha) "writes" $writes | toJson }}
 {{- end }}
 
+{{- define "fovea.address" -}}
+{{ if kindIs "map" . }}{{ .uri | default .pipeline }}{{ else }}{{ . }}{{ end }}
+{{- end }}
+
 {{/*
 Each worker's cameras, by its number, as JSON. A camera stays with the worker that has it, so a change disturbs no
-other camera, and no rollout hands one over. One that the last change removed returns to its worker, which may still be
-serving it.
+other camera, and no rollout hands one over. One that is renamed, or that the last change removed, returns to its
+worker, which may still be serving it.
 */}}
 {{- define "fovea.workers" -}}
 {{- $cameras := (include "fovea.site" . | fromJson).cameras }}
@@ -38,6 +40,17 @@ serving it.
     {{- $number := get $labels "fovea/worker" }}
     {{- range fromJsonArray (get .data "cameras.yaml") }}{{ $_ := set $had . $number }}{{ end }}
     {{- range fromJsonArray (get .data "removed.yaml") }}{{ $_ := set $left . $number }}{{ end }}
+  {{- end }}
+{{- end }}
+
+{{- $stored := lookup "v1" "Secret" .Release.Namespace (printf "%s-deployment" .Release.Name) }}
+{{- $freed := dict }}
+{{- range $name, $source := ($stored | dig "data" "site.yaml" "" | b64dec | fromYaml).sources }}
+  {{- if not (has $name $cameras) }}{{ $_ := set $freed (include "fovea.address" $source) (get $had $name) }}{{ end }}
+{{- end }}
+{{- if $freed }}
+  {{- range $name, $source := (fromYaml .Values.deployment).sources }}
+    {{- with get $freed (include "fovea.address" $source) }}{{ $_ := set $left $name . }}{{ end }}
   {{- end }}
 {{- end }}
 

@@ -1,7 +1,8 @@
 {{- $name := printf "%s-viewer" .Release.Name }}
 {{- $viewer := .Values.viewer }}
 {{- $labels := include "fovea.labels" (list .Release.Name "viewer") }}
-{{- $hosts := list $name (printf "%s.%s" $name .Release.Namespace) (printf "%s.%s.svc" $name .Release.Namespace) }}
+{{- $long := printf "%s.%s" $name .Release.Namespace }}
+{{- $hosts := list $name $long (printf "%s.svc" $long) (printf "%s.svc.cluster.local" $long) }}
 apiVersion: v1
 kind: Service
 metadata:

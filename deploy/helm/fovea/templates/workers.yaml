@@ -3,6 +3,15 @@
 {{- $writes := (include "fovea.site" . | fromJson).writes }}
 {{- $labels := include "fovea.labels" (list $release "worker") }}
 {{- if gt (len $release) 40 }}{{ fail "the name of the release has over 40 characters" }}{{ end }}
+# It may hold passwords, in more forms than the chart could tell.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $release }}-deployment
+  labels: {{- $labels | nindent 4 }}
+data:
+  site.yaml: {{ b64enc .Values.deployment }}
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -56,7 +65,6 @@ metadata:
   name: {{ $name }}
   labels: {{- $own | nindent 4 }}
 data:
-  site.yaml: {{ toJson $.Values.deployment }}
   cameras.yaml: {{ toRawJson $share.cameras | toJson }}
   removed.yaml: {{ toRawJson $share.removed | toJson }}
 {{- if $writes }}
@@ -100,7 +108,7 @@ spec:
         - name: fovea
           {{- include "fovea.container" (list $.Values $worker) | nindent 10 }}
           command: [fovea, run, /config/site.yaml, --only, /config/cameras.yaml, --folder, /site, --watch, --log, json,
-                    --api, "$(POD_IP):{{ $worker.apiPort }}", --zmq, "tcp://$(POD_IP):{{ $worker.feedPort }}"]
+                    --api, "0.0.0.0:{{ $worker.apiPort }}", --zmq, "tcp://$(POD_IP):{{ $worker.feedPort }}"]
           workingDir: /site
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
@@ -132,7 +140,11 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        - {name: config, configMap: {name: {{ $name }}}}
+        - name: config
+          projected:
+            sources:
+              - configMap: {name: {{ $name }}}
+              - secret: {name: {{ $release }}-deployment}
         - {name: site, {{ $writes | ternary (printf "persistentVolumeClaim: {claimName: %s}" $name) "emptyDir: {}" }}}
         - {name: scratch, emptyDir: {}}
         {{- with $.Values.variablesSecret }}
