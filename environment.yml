@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   # Build
-  - gxx=14
+  - gxx=16
   - meson=1.12
   - ninja=1.13
   - pkg-config=0.29
@@ -15,7 +15,7 @@ dependencies:
   - gst-plugins-base=1.28.3
   - gst-plugins-good=1.28.3
   - gst-plugins-bad=1.28.3
-  - ffmpeg=8.1
+  - ffmpeg=8.1 # conda-forge's OpenCV and gst-libav are built for it, and OpenCV for this libopenvino
   - expat=2
   - zlib=1
   # These pin an older GStreamer or need packages that Fovea does not use, so
@@ -43,7 +43,6 @@ dependencies:
   - cppzmq=4.11
   - mosquitto=2.0
   - pango=1
-  - nanobind=2.12
   - font-ttf-noto-cjk=2 # for labels on video
   # Tests and lint
   - gtest=1.18
@@ -57,22 +56,23 @@ dependencies:
   - prometheus_client=0
   - psutil=7
   - pyzmq=27
-  - python=3.12
+  - python=3.14
   - numpy=2
   - py-opencv=5.0
   - pytest=9
   - clang-tools=22
   - clang-22 # its built-in headers, for clang-tidy
-  - ruff=0.16
-  - mypy=1.20
   - shellcheck=0.11
   - pip
   - pip:
       - openvino==2026.2.1 # the C++ headers; must equal libopenvino's version
+      - nanobind==3.1.*
+      - mypy==2.5.*
+      - ruff==0.17.*
       - onnx==1.24.*
       - playwright==1.66.* # drives the system's Chromium
       # The references that results are checked against
       - onnxruntime==1.32.*
-      - ai-edge-litert==2.4.*
+      - ai-edge-litert==2.5.*
       - pycocotools==2.0.11
       - supervision==0.34.* # results convert to its type

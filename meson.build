@@ -5,7 +5,7 @@ project(
   license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: [
-    'cpp_std=c++20',
+    'cpp_std=c++23',
     'warning_level=2',
     'optimization=2',
     'debug=false',
@@ -15,6 +15,9 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<16') and not get_option('board')
+  error('Fovea needs GCC 16, and this is @0@; for the toolchain of a board, add -Dboard=true'.format(cpp.version()))
+endif
 add_project_arguments(
   '-DFOVEA_VERSION="@0@"'.format(meson.project_version()),
   # Designated initialisers leave the other members at their defaults on purpose.

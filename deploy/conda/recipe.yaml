@@ -7,10 +7,10 @@ source:
   path: ../..
 
 build:
-  string: py312_0
+  string: py314_0
   script:
-    # The headers of OpenVINO, which conda-forge does not have for each version.
-    - env -u PIP_NO_INDEX python3 -m pip install --quiet --no-deps --target headers openvino==2026.2.1
+    # conda-forge has neither OpenVINO's headers for each version nor this nanobind.
+    - env -u PIP_NO_INDEX python3 -m pip install --quiet --no-deps --target headers openvino==2026.2.1 "nanobind==3.1.*"
     - export PYTHONPATH=$PWD/headers
     - >-
       meson setup build --prefix "$PREFIX" -Dtests=disabled
@@ -20,7 +20,7 @@ build:
 
 requirements:
   build:
-    - gxx_linux-${{ "64" if x86_64 else "aarch64" }} 14.*
+    - gxx_linux-${{ "64" if x86_64 else "aarch64" }} 16.*
     - ninja
     - pkg-config
     - sysroot_linux-${{ "64" if x86_64 else "aarch64" }} 2.28.*
@@ -44,7 +44,6 @@ requirements:
     - libsoup 3.*
     - meson 1.12.* # under `build` it would bring a second Python, which hides this one
     - mosquitto 2.0.*
-    - nanobind 2.12.*
     - nlohmann_json 3.12.*
     - numpy 2.*
     - onnxruntime-cpp 1.24.* *cpu
@@ -53,7 +52,7 @@ requirements:
     - pip
     - prometheus-cpp 1.3.*
     - pugixml 1.15.*
-    - python 3.12.*
+    - python 3.14.*
     - simdjson 4.*
     - yaml-cpp 0.8.*
     - zeromq

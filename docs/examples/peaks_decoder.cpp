@@ -1,7 +1,7 @@
 // A decoder of one's own, for a model in the manner of CenterNet. The model gives `heat`, [1, classes, rows, columns]
 // from 0 to 1, and `size`, [1, 2, rows, columns] in input pixels. Each peak of the heat is the centre of an object.
 //
-//   c++ -std=c++20 -O2 -shared -fPIC peaks_decoder.cpp $(pkg-config --cflags --libs fovea) -o libpeaks.so
+//   c++ -std=c++23 -O2 -shared -fPIC peaks_decoder.cpp $(pkg-config --cflags --libs fovea) -o libpeaks.so
 #include "postprocess/parts/boxes.hpp"
 #include "postprocess/parts/describe.hpp"
 #include "postprocess/parts/grids.hpp"

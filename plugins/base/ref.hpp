@@ -35,7 +35,7 @@ GstBuffer* wrap_in_buffer(std::vector<T> values) {
                                      [](gpointer vector) { delete static_cast<std::vector<T>*>(vector); });
 }
 
-// GStreamer's macros for these mix two enumerations, which C++20 deprecates.
+// GStreamer's macros for these mix two enumerations, which C++ deprecates.
 inline bool has_flag(GstEvent* event, GstEventTypeFlags flag) {
   return (gst_event_type_get_flags(GST_EVENT_TYPE(event)) & flag) != 0;
 }

@@ -117,7 +117,7 @@ def test_some_headers_are_there():
 
 @pytest.mark.parametrize("vendor", VENDORS, ids=lambda vendor: vendor[0])
 def test_layouts_are_the_vendors(vendor):
-    compiler = [*os.environ.get("FOVEA_LAYOUT_CXX", "g++").split(), "-std=c++20", "-fsyntax-only", "-D__IGNORE_HWSEC__"]
+    compiler = [*os.environ.get("FOVEA_LAYOUT_CXX", "g++").split(), "-std=c++23", "-fsyntax-only", "-D__IGNORE_HWSEC__"]
     words = [*compiler, *(f"-isystem{folder}" for folder in FOLDERS), "-xc++", "-"]
     result = subprocess.run(words, input="\n".join(assertions(*vendor)), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

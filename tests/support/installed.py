@@ -21,7 +21,7 @@ class Installed:
 
     def build(self, example, output, *options):
         result = call(
-            "g++", "-std=c++20", *options, EXAMPLES / example, *self.flags, f"-Wl,-rpath,{self.libraries}", "-o", output
+            "g++", "-std=c++23", *options, EXAMPLES / example, *self.flags, f"-Wl,-rpath,{self.libraries}", "-o", output
         )
         assert result.returncode == 0, result.stderr
         return output
