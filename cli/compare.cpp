@@ -19,7 +19,7 @@ Settings model_settings(const std::string& file, const Settings& options, const 
   settings.set("file", file, "command line");
   std::vector<std::string> pairs;
   for (const auto& word : split(options.text(side), " ")) {
-    if (pairs.empty() || word.find('=') != std::string::npos) {
+    if (pairs.empty() || word.contains('=')) {
       pairs.push_back(word);
     } else {
       pairs.back() += ' ' + word;

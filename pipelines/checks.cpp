@@ -19,7 +19,7 @@ auto placing_errors(const std::string& origin, const Action& action) {
   try {
     return action();
   } catch (const ConfigError& error) {
-    if (origin.find(':') == std::string::npos) throw;
+    if (!origin.contains(':')) throw;
     throw ConfigError("{}: {}", origin, error.what());
   }
 }

@@ -144,8 +144,7 @@ std::vector<Deployment::Output> Deployment::all_outputs() const {
   for (auto& [kind, settings] : all) {
     if (kind != "video" || (sources.size() == 1 && !api)) continue;
     fs::path file = settings.text("location");
-    if (!file.has_extension() || fs::is_directory(file) || file.string().find("{stream}") != std::string::npos)
-      continue;
+    if (!file.has_extension() || fs::is_directory(file) || file.string().contains("{stream}")) continue;
     file.replace_filename(file.stem().string() + "-{stream}" + file.extension().string());
     settings.set("location", file.string(), settings.origin("location"));
   }

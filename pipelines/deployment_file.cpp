@@ -73,7 +73,7 @@ class Reader {
       if (member.key == "stages" && !member.value.IsNull()) stages = read_stages(member.value);
       if (member.key != "pipeline") return;
       if (!trusted_) throw ConfigError("a `pipeline` may stand only in the deployment's file");
-      if (member.value.Scalar().find("${") == std::string::npos) return;
+      if (!member.value.Scalar().contains("${")) return;
       throw ConfigError("{}: pipeline: it takes no variables, since their text would become part of it", member.place);
     });
     if (settings) deployment_.sources.push_back({section.key, *settings, stages});
@@ -106,8 +106,8 @@ class Reader {
     }
     for (const auto& item : list) {
       attempt([&] {
-        const auto members =
-            item.IsScalar() ? std::vector{Member{item.Scalar(), file_.place(item), YAML::Node()}} : file_.members(item);
+        if (item.IsScalar()) return found.push_back({item.Scalar(), file_.place(item), YAML::Node()});
+        const auto members = file_.members(item);
         if (members.size() != 1)
           throw ConfigError("{}: expected one 'kind: settings' after each '- '", file_.place(item));
         found.push_back(members[0]);

@@ -25,8 +25,7 @@ class Writer {
       auto text = settings.text(key.name);
       std::error_code not_a_path;
       const bool may_be_file = key.kind == Kind::name_or_path || key.kind == Kind::list_or_file;
-      const bool is_path =
-          key.kind == Kind::path && !text.empty() && text != "-" && text.find("://") == std::string::npos;
+      const bool is_path = key.kind == Kind::path && !text.empty() && text != "-" && !text.contains("://");
       if (is_path || (may_be_file && fs::exists(text, not_a_path))) text = fs::absolute(text).lexically_normal();
       const bool may_hold_secrets = key.kind == Kind::secret || key.kind == Kind::path || key.kind == Kind::text;
       settings.set(key.name, hides_ && may_hold_secrets ? key.shown(text) : text, settings.origin(key.name));

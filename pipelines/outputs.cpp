@@ -21,7 +21,7 @@ void check_location(const Deployment::Output& output, std::vector<fs::path>& tak
   if (std::ranges::any_of(taken, [&](const fs::path& other) { return same_file(path, other); })) {
     throw ConfigError("{}: {} is also a source, a model or another output", origin, location);
   }
-  const auto place = origin.find(':') != std::string::npos ? origin + ": " : "";
+  const auto place = origin.contains(':') ? origin + ": " : "";
   if (output.kind == "json" && !fs::is_directory(path.parent_path()))
     throw ConfigError("{}cannot write {}: its folder does not exist", place, location);
   std::error_code unreadable;

@@ -99,7 +99,9 @@ void Stream::finish() {
   finishing_ = std::async(std::launch::async, [this] {
     gst_element_set_locked_state(source_, TRUE);
     gst_element_set_state(source_, GST_STATE_NULL);
-    gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);  // it may have been waiting for the source's first frame
+    // The pipeline may be waiting for the source's first frame, and a bin that is stopped does not release it.
+    gst_element_post_message(source_, gst_message_new_async_done(GST_OBJECT(source_), GST_CLOCK_TIME_NONE));
+    gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
     gst_pad_send_event(after_source_.get(), gst_event_new_eos());
   });
 }

@@ -244,8 +244,7 @@ fs::path source_path(const Settings& settings) {
   const auto& uri = settings.text("uri");
   if (uri.empty()) throw ConfigError("a source has no `{}`", settings.find_key("uri")->property());
   const Ref<gchar> file(g_filename_from_uri(uri.c_str(), nullptr, nullptr));
-  if (!file && uri.find("://") != std::string::npos)
-    throw ConfigError("{} is not a file or a folder", hide_secrets(uri));
+  if (!file && uri.contains("://")) throw ConfigError("{} is not a file or a folder", hide_secrets(uri));
   for (const Key& key : camera_keys() + wire::server_keys()) {
     if (settings.has(key.name) && key.name != "size" && key.name != "rate")
       throw ConfigError("`{}` is for {}", key.name,
@@ -254,7 +253,7 @@ fs::path source_path(const Settings& settings) {
   fs::path path = file ? file.get() : uri;
   std::error_code error;
   const auto status = fs::status(path, error);
-  if (error && uri.find(':') < uri.rfind('@') && uri.find('@') != std::string::npos) {
+  if (error && uri.find(':') < uri.rfind('@') && uri.contains('@')) {
     throw ConfigError("there is no such file; the address of a camera starts with rtsp:// or http://");
   }
   if (error) throw ConfigError("cannot read {}: {}", path.string(), error.message());

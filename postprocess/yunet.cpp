@@ -72,7 +72,7 @@ class Yunet final : public BoxFamily {
       const auto fields = [](const Level::Grid& grid) { return grid.table.fields(); };
       if (!std::ranges::equal(level.grids, std::array{1, 1, 4, 2 * point_count}, {}, fields)) break;
       // Objectness is the rarer of the two, so it goes first if its name tells.
-      if (level.grids[1].name.find("obj") != std::string::npos) std::swap(level.grids[0], level.grids[1]);
+      if (level.grids[1].name.contains("obj")) std::swap(level.grids[0], level.grids[1]);
       found.emplace_back(level.stride,
                          Parts{level.grids[2].table, level.grids[3].table, level.grids[0].table, level.grids[1].table});
     }

@@ -50,7 +50,7 @@ std::vector<ListedPicture> read_picture_list(const fs::path& path) {
       end = std::min(line.find_first_of(separators, line.find('.', end)), line.size());
     } while (end < line.size() && end < PATH_MAX && !is_still(name()));
     const auto place = fmt::format("{}:{}", path.string(), number);
-    const bool is_header = std::exchange(first, false) && line.find('.') == std::string::npos;
+    const bool is_header = std::exchange(first, false) && !line.contains('.');
     if (const auto columns = split(line, "\t,;").size(); is_header && columns > 2) {
       throw ConfigError("{}: there are {} columns; keep only the picture's name and its class", place, columns);
     }

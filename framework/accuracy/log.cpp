@@ -113,7 +113,7 @@ class CocoLog final : public StillsLog {
 
  private:
   static bool is_log(const std::string& start) {
-    return trim(start) == "[]" || (trim(start).starts_with('[') && start.find("\"image_id\"") != std::string::npos);
+    return trim(start) == "[]" || (trim(start).starts_with('[') && start.contains("\"image_id\""));
   }
 
   static std::string number_in(const std::string& file) {

@@ -43,8 +43,7 @@ std::vector<MotRow> read_mot_rows(const fs::path& path) {
     if (cells.empty() || text.starts_with('#')) continue;
     if (std::exchange(may_be_heading, false) && lower_case(cells[0]).starts_with("frame")) continue;
     try {
-      if (text.substr(0, text.find_last_not_of(',')).find(",,") != std::string::npos)
-        throw ConfigError("a column is empty");
+      if (text.substr(0, text.find_last_not_of(',')).contains(",,")) throw ConfigError("a column is empty");
       rows.push_back(read_row(cells));
     } catch (const ConfigError& error) {
       throw ConfigError("{}:{}: {}", path.string(), number, error.what());

@@ -35,8 +35,7 @@ figure text { fill: currentColor; stroke: #000; stroke-width: .18em; paint-order
 std::string escaped(std::string_view text) {
   std::string safe;
   for (const char letter : text) {
-    safe += std::string_view("&<>\"'").find(letter) != std::string_view::npos ? fmt::format("&#{};", int{letter})
-                                                                              : std::string(1, letter);
+    safe += std::string_view("&<>\"'").contains(letter) ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
   }
   return safe;
 }

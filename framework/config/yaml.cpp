@@ -60,7 +60,7 @@ std::vector<std::string> read_pairs(const YAML::Node& mapping) {
         std::ranges::replace(word, ' ', '_');
       }
     }
-    if (member.first.Scalar().find('=') != std::string::npos) throw ConfigError("a name may not hold =");
+    if (member.first.Scalar().contains('=')) throw ConfigError("a name may not hold =");
     items.push_back(fmt::format("{}={}", member.first.Scalar(), fmt::join(words, " ")));
   }
   return items;
@@ -117,12 +117,11 @@ YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, V
       }
     }
     // The parser's message would show the value, which may be a password.
-    if (error.msg.find("anchor") != std::string::npos) {
+    if (error.msg.contains("anchor")) {
       throw ConfigError("{}:{}: not valid YAML: there is no such anchor; put a value that starts with * or & in quotes",
                         name_, error.mark.line + 1);
     }
-    const bool has_variables = variables_ == Variables::expanded && text.find("${") != std::string::npos &&
-                               error.msg.find("flow") != std::string::npos;
+    const bool has_variables = variables_ == Variables::expanded && text.contains("${") && error.msg.contains("flow");
     if (has_variables)
       throw ConfigError("{}:{}: not valid YAML: {}; inside brackets, put \"${{NAME}}\" in quotes", name_,
                         error.mark.line + 1, error.msg);
@@ -173,9 +172,9 @@ std::vector<YamlFile::Member> YamlFile::members(const YAML::Node& mapping, int d
 
 std::string YamlFile::resolve(const std::string& text, Kind kind) const {
   const bool is_path = kind == Kind::path || kind == Kind::name_or_path || kind == Kind::list_or_file;
-  if (!is_path || text == "-" || text.starts_with("hf:") || text.find("://") != std::string::npos) return text;
+  if (!is_path || text == "-" || text.starts_with("hf:") || text.contains("://")) return text;
   const auto beside = folder_ / text;
-  const bool is_name = kind != Kind::path && text.find('/') == std::string::npos && !fs::exists(beside);
+  const bool is_name = kind != Kind::path && !text.contains('/') && !fs::exists(beside);
   return is_name ? text : beside.string();
 }
 
@@ -186,8 +185,7 @@ fs::path variables_dir() {
 std::string variable(const std::string& name) {
   auto value = environment(name.c_str());
   const fs::path file = variables_dir() / name;
-  if (!value.empty() || variables_dir().empty() || name.find('/') != std::string::npos || !fs::is_regular_file(file))
-    return value;
+  if (!value.empty() || variables_dir().empty() || name.contains('/') || !fs::is_regular_file(file)) return value;
   value = read_file(file, largest_file);
   return value.erase(value.find_last_not_of("\r\n") + 1);
 }
@@ -229,8 +227,7 @@ void YamlFile::read(const Member& member, Settings& settings) const {
     throw ConfigError("{}: {}: put a value that starts with ! in quotes", member.place, member.key);
   }
   // What stands there may be a piece of a password.
-  if (key == nullptr && member.value.IsNull() &&
-      (member.key.find(':') != std::string::npos || settings.has("password"))) {
+  if (key == nullptr && member.value.IsNull() && (member.key.contains(':') || settings.has("password"))) {
     throw ConfigError("{}: a key has no value; put a space after each colon, and quotes around text with a comma",
                       member.place);
   }

@@ -115,7 +115,7 @@ std::string encode_indexed_png(const IndexedPicture& picture) {
 
 bool is_own_png(const std::string& start) {
   using std::string_view_literals::operator""sv;
-  return start.find("tEXtSoftware\0Fovea"sv) != std::string::npos;
+  return start.contains("tEXtSoftware\0Fovea"sv);
 }
 
 }  // namespace fovea

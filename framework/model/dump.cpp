@@ -59,7 +59,7 @@ void replace_own(const fs::path& folder, const std::vector<fs::path>& files, con
   const auto list = folder / ".fovea-dump";
   auto digests = fs::exists(list) ? read_file(list, UINT32_MAX) : "";
   for (const auto& file : files) {
-    if (fs::exists(file) && digests.find(sha256(read_file(file, UINT32_MAX))) == std::string::npos) {
+    if (fs::exists(file) && !digests.contains(sha256(read_file(file, UINT32_MAX)))) {
       throw ConfigError("{} exists and is not from a dump; remove it or choose another folder", file.string());
     }
   }

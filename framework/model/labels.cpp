@@ -40,8 +40,8 @@ std::vector<std::string> read_labels(const Settings& recipe, BlankLines blanks) 
   fs::path path = text;
 
   std::error_code too_long;
-  const bool is_file = fs::is_regular_file(path, too_long) ||
-                       (text.find(',') == std::string::npos && (path.has_extension() || path.has_parent_path()));
+  const bool is_file =
+      fs::is_regular_file(path, too_long) || (!text.contains(',') && (path.has_extension() || path.has_parent_path()));
   if (text.starts_with('[') || !is_file) return recipe.list("labels");
 
   if (const auto shipped = data_dir() / "configs" / "labels" / path;

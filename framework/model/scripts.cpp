@@ -16,7 +16,7 @@ std::atomic<Scripts*>& provider() {
 }  // namespace
 
 bool names_script(const std::string& text) {
-  return text.ends_with(".py") || text.find(".py:") != std::string::npos;
+  return text.ends_with(".py") || text.contains(".py:");
 }
 
 Scripts& scripts() {

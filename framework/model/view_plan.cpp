@@ -56,7 +56,7 @@ std::vector<int> read_levels(const std::vector<float>& numbers) {
 }
 
 void check_combination(const Settings& settings) {
-  if (settings.text("tiles").find('x') != std::string::npos) {
+  if (settings.text("tiles").contains('x')) {
     throw ConfigError("{}: `tiles` takes pyramid levels, such as 0 or 0,4, and not a grid; `tile_size` sets their size",
                       settings.origin("tiles"));
   }

@@ -24,7 +24,7 @@ bool is_stream(const std::string& path) {
 // `fovea run --json *.mp4` must not cost the user a video.
 bool holds_something_else(const fs::path& path) {
   const auto ending = lower_case(path.extension().string());
-  if (!fs::is_regular_file(path) || ending.find("json") != std::string::npos) return false;
+  if (!fs::is_regular_file(path) || ending.contains("json")) return false;
   const int first = std::ifstream(path).peek();
   return first != '{' && first != EOF;
 }

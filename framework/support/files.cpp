@@ -18,7 +18,7 @@ namespace {
 
 bool is_utf8(const std::string& bytes) {
   try {
-    return bytes.find('\0') == std::string::npos && !nlohmann::json(bytes).dump().empty();
+    return !bytes.contains('\0') && !nlohmann::json(bytes).dump().empty();
   } catch (const nlohmann::json::type_error&) {
     return false;
   }

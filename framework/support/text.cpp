@@ -92,8 +92,8 @@ std::string safe_name(const std::string& text) {
   std::string safe;
   for (const char letter : as_utf8(text)) {
     const auto code = static_cast<unsigned char>(letter);
-    const bool is_special = std::string_view("/\\%+#").find(letter) != std::string_view::npos ||
-                            std::iscntrl(code) != 0 || (letter == '.' && safe.empty());
+    const bool is_special =
+        std::string_view("/\\%+#").contains(letter) || std::iscntrl(code) != 0 || (letter == '.' && safe.empty());
     safe += is_special ? fmt::format("%{:02X}", code) : std::string(1, letter);
   }
   return safe;

@@ -157,7 +157,7 @@ bool Tensor::is_whole() const {
 
 bool Tensor::is_named(std::initializer_list<const char*> words) const {
   const auto text = lower_case(name);
-  return std::ranges::any_of(words, [&](const char* word) { return text.find(word) != std::string::npos; });
+  return std::ranges::any_of(words, [&](const char* word) { return text.contains(word); });
 }
 
 Tensor dense_tensor(std::string name, ElementType type, Shape shape, void* data) {

@@ -54,8 +54,10 @@ std::vector<Target> Schedule::targets(const Pyramid* pyramid, const FrameResult&
     }
     return targets;
   }
-  if (!is_due(last_frame_, result.time))
-    return plan_.objects().empty() ? std::vector{Target{.skipped = not_due}} : targets;
+  if (!is_due(last_frame_, result.time)) {
+    if (plan_.objects().empty()) return {Target{.skipped = not_due}};
+    return targets;
+  }
   last_frame_ = result.time;
   return plan_.targets(*pyramid, result, subject);
 }

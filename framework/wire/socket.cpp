@@ -103,7 +103,7 @@ std::pair<std::string, std::string> new_key_pair() {
   std::array<std::array<char, key_length + 1>, 2> keys{};
   // A deployment would read ${ as a variable, a list [ as a bracket, and a command - as a flag.
   const auto is_awkward = [](const auto& key) {
-    return std::string_view(key.data()).find("${") != std::string_view::npos || key[0] == '[' || key[0] == '-';
+    return std::string_view(key.data()).contains("${") || key[0] == '[' || key[0] == '-';
   };
   do {
     if (zmq_curve_keypair(keys[0].data(), keys[1].data()) != 0) throw Error("this ZeroMQ is built without CURVE");
@@ -168,7 +168,7 @@ Socket::Socket(Role role, const std::string& endpoint, const Settings& keys, int
   zmq::socket_t& socket = state_->socket = zmq::socket_t(*state_->context, types.at(static_cast<size_t>(role)));
   socket.set(zmq::sockopt::linger, listens ? 1000 : 0);
   socket.set(zmq::sockopt::sndhwm, queue);
-  socket.set(zmq::sockopt::ipv6, full.find('[') != std::string::npos);
+  socket.set(zmq::sockopt::ipv6, full.contains('['));
   socket.set(zmq::sockopt::rcvhwm, role == Role::publisher ? 1000 : (role == Role::subscriber ? 100 : 2));
   // Beyond this the peer is cut off before the message is read.
   socket.set(zmq::sockopt::maxmsgsize,

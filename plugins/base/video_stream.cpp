@@ -55,7 +55,7 @@ std::string upstream_name(GstPad* pad) {
 }  // namespace
 
 std::string stream_name(const std::string& uri) {
-  if (uri.find("://") != std::string::npos && !uri.starts_with("file:")) {
+  if (uri.contains("://") && !uri.starts_with("file:")) {
     const auto shown = hide_secrets(uri);
     const size_t host = std::max(shown.find("://") + 3, shown.rfind('@') + 1);
     return shown.substr(host, shown.find_first_of(":/?", host) - host);

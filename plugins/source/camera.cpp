@@ -39,7 +39,7 @@ void read_address(const std::string& text, Camera& camera) {
   const std::unique_ptr<GUri, decltype(&g_uri_unref)> uri(g_uri_parse(text.c_str(), flags, nullptr), g_uri_unref);
   const Ref<gchar> bare(uri ? g_uri_to_string_partial(uri.get(), G_URI_HIDE_USERINFO) : nullptr);
   // With a / or # in a password, a part of it would pass for the host and the rest be sent there.
-  if (!uri || std::string_view(bare.get()).find('@') != std::string::npos || *g_uri_get_host(uri.get()) == '\0') {
+  if (!uri || std::string_view(bare.get()).contains('@') || *g_uri_get_host(uri.get()) == '\0') {
     throw ConfigError(
         "{} is not a valid address; give a login as `username` and `password`, and percent-encode any other @",
         hide_secrets(text));
@@ -80,7 +80,7 @@ const Keys& camera_keys() {
 bool is_camera(const Settings& settings) {
   const auto& uri = settings.text("uri");
   return settings.has("pipeline") || uri.starts_with("/dev/video") || uri.starts_with("/dev/v4l/") ||
-         (uri.find("://") != std::string::npos && !uri.starts_with("file:") && !wire::is_endpoint(uri));
+         (uri.contains("://") && !uri.starts_with("file:") && !wire::is_endpoint(uri));
 }
 
 Camera::Camera(const Settings& settings)
@@ -95,7 +95,7 @@ Camera::Camera(const Settings& settings)
       buffer(static_cast<unsigned>(settings.number("buffer"))),
       threads(std::max(1, settings.integer("decode_threads"))) {
   const auto& uri = settings.text("uri");
-  if (password == hidden || uri.find(hidden) != std::string::npos)
+  if (password == hidden || uri.contains(hidden))
     throw ConfigError("{} stands for a secret that was hidden; give the real one", hidden);
   if (settings.has("pipeline")) {
     if (!uri.empty()) throw ConfigError("a source has `uri` or `pipeline`, not both");
@@ -121,8 +121,7 @@ Camera::Camera(const Settings& settings)
 }
 
 Camera Camera::for_recording(const std::string& uri) const {
-  if (uri.find("://") == std::string::npos || uri.starts_with("file:") || uri.starts_with("v4l2:") ||
-      uri.find(hidden) != std::string::npos) {
+  if (!uri.contains("://") || uri.starts_with("file:") || uri.starts_with("v4l2:") || uri.contains(hidden)) {
     throw ConfigError("`record_uri` is the whole address of a stream on the network");
   }
   Camera other = *this;

@@ -84,7 +84,7 @@ bool Supervisor::is_only_holding() {
   if (!connection_) return false;
   const Clock::time_point held = connection_->watch().last_held;
   const bool is_there = held != Clock::time_point() && Clock::now() - held < camera_.timeout;
-  if (is_there) signal([&] { heard_ = std::max(heard_, held); });
+  if (is_there) signal([&] { heard_ = std::max<Moment>(heard_, held); });
   return is_there;
 }
 

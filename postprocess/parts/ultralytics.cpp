@@ -54,7 +54,7 @@ void describe_ultralytics_labels(const Graph& graph, Settings& recipe) {
 }
 
 bool is_ultralytics_detr(const Graph& graph) {
-  return lower_case(graph.meta("description")).find("detr") != std::string::npos;
+  return lower_case(graph.meta("description")).contains("detr");
 }
 
 Candidates::Details ultralytics_details(const Table& table, const std::optional<Table>& prototypes,

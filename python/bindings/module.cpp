@@ -73,7 +73,7 @@ void log(const char* level, const std::string& message) {
 
 void announce(const Model& model) {
   const auto summary = model.summary();
-  log(summary.find("; assumed: ") != std::string::npos ? "warning" : "info", summary);
+  log(summary.contains("; assumed: ") ? "warning" : "info", summary);
   if (const auto flaw = model.flaw(); !flaw.empty()) log("warning", flaw);
 }
 

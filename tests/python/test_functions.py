@@ -147,6 +147,12 @@ def test_the_api_may_name_no_function(site, yard, processes):
     assert status == 400 and "only in the deployment's file" in str(reply)
 
 
+def test_a_loop_may_be_left_just_as_its_file_starts_again(yard):
+    tools.clip(yard / "short.mp4", (64, 64), (8, 8, 40, 40), frames=2)
+    script = "import fovea\nfor _ in range(30): next(fovea.run('short.mp4', 'marker.onnx', loop=True))"
+    assert tools.call(sys.executable, "-c", script, cwd=yard, timeout=60).returncode == 0
+
+
 def test_a_program_may_end_in_the_middle_of_a_loop(site):
     script = "import fovea, sys; frames = fovea.run(sys.argv[1]); next(frames)"
     file = site({"python": "stages.py:tag"}, source={"uri": "walk.mp4", "loop": True})

@@ -58,7 +58,7 @@ Op to_op(const Field& node) {
                                                   {"TopK", Op::top_k},
                                                   {"NonMaxSuppression", Op::nms},
                                                   {"RoiAlign", Op::roi_align}};
-  if (has_graph(node) && node.bytes.find("NonMaxSuppression") != std::string_view::npos) return Op::nms;
+  if (has_graph(node) && node.bytes.contains("NonMaxSuppression")) return Op::nms;
   const auto found = ops.find(operator_of(node));
   return found == ops.end() ? Op::other : found->second;
 }
@@ -177,8 +177,7 @@ std::string OnnxFile::showing_shapes(const std::vector<Input>& inputs) const {
   for (const auto& node : fields(graph_, graph_node)) {
     nodes += node.whole;
     const auto op = operator_of(node);
-    if (has_graph(node) || op.find("Sequence") != std::string_view::npos || op == "Optional" || op == "Identity")
-      continue;
+    if (has_graph(node) || op.contains("Sequence") || op == "Optional" || op == "Identity") continue;
     for (const auto& name : texts(node.bytes, node_output)) {
       if (!name.empty()) nodes += node_field("Shape", name, shapes.emplace_back(name + std::string(shape_mark)));
     }

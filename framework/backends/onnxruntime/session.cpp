@@ -210,8 +210,7 @@ std::unique_ptr<Network> open_session(const Ort::Env& environment, const std::st
 std::string gist(const std::string& message) {
   auto words = split(message, " \n");
   std::erase_if(words, [](const std::string& word) {
-    return word.find("::") != std::string::npos || word.find(".cc:") != std::string::npos ||
-           word.find(".h:") != std::string::npos;
+    return word.contains("::") || word.contains(".cc:") || word.contains(".h:");
   });
   return fmt::format("{:.300}", fmt::to_string(fmt::join(words, " ")));
 }

@@ -81,7 +81,7 @@ void set_scales(Tensor& tensor, std::vector<float> scales, bool turned) {
 }
 
 bool is_turned(const std::string& feature) {
-  return feature.find("nhwc2nchw") != std::string::npos;
+  return feature.contains("nhwc2nchw");
 }
 
 Port read_input(const Json& feature) {
