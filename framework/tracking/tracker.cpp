@@ -185,7 +185,9 @@ void Tracker::absorb(Track& track, const Detection& found) {
   const Box filtered = track.motion.box();
   const auto mix = [&](float Box::* edge) { return std::lerp(filtered.*edge, found.box.*edge, shown_detection); };
   track.box = {mix(&Box::left), mix(&Box::top), mix(&Box::right), mix(&Box::bottom)};
-  if (found.kind != track.kind || (track.born != time_ && std::abs(found.score - track.score) > erratic_swing))
+  const bool hovers = track.id == 0 && (found.weak || track.was_weak);  // about the threshold
+  if (found.kind != track.kind || hovers ||
+      (track.born != time_ && std::abs(found.score - track.score) > erratic_swing))
     track.erratic_until = time_ + Seconds(erratic_time);
   if (found.kind != track.kind) track.ambiguous_until = time_ + Seconds(ambiguous_time);
   track.seen_box = track.box;
@@ -196,14 +198,16 @@ void Tracker::absorb(Track& track, const Detection& found) {
   track.score = found.score;
   track.seen = time_;
   track.misses = 0;
+  // A look speaks for the frames that were left out before it too.
+  const auto frames = static_cast<float>(std::min(1 + std::exchange(track.rested, 0), frames_of_proof));
   // A majority vote that needs no tally: other classes wear the lead down.
-  track.kind_lead += found.kind == track.kind ? found.score : -found.score;
+  track.kind_lead += frames * (found.kind == track.kind ? found.score : -found.score);
+  track.last_kind = found.kind;
   if (track.kind_lead < 0) {
     track.kind = found.kind;
     track.kind_lead = -track.kind_lead;
   }
   // However low the user's threshold is, boxes that pass it confirm a track in the end.
-  const auto frames = static_cast<float>(std::min(1 + std::exchange(track.rested, 0), frames_of_proof));
   track.proof += frames * std::max(found.score - idle_score, found.weak ? 0 : proof / 8);
   if (track.id == 0 && track.proof >= proof) track.id = ++last_id_;
   if (!found.looks.empty()) learn_looks(track, found.looks);

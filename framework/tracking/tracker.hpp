@@ -47,6 +47,7 @@ class Tracker {
 
     float proof = 0;
     float kind_lead = 0;
+    int last_kind = 0;
     std::vector<float> looks;
     bool is_behind = false;  // another, when it was last missed
     Seconds changed{};       // when its pixels last did

@@ -100,7 +100,8 @@ void Tracks::follow(FrameResult& result, const FrameGeometry& geometry, const Im
       result.objects.push_back(predicted ? prediction(track, box) : result.weak[track.detection - strong]);
     Object& object = is_listed ? result.objects[track.detection] : result.objects.back();
     if (!is_listed) object.id = result.next_id++;
-    if (const ObjectKind& kind = kinds_[track.kind]; predicted || detections_[track.detection].kind != track.kind) {
+    if (const ObjectKind& kind = kinds_[track.id != 0 ? track.kind : track.last_kind];
+        predicted || detections_[track.detection].kind != track.kind) {
       std::tie(object.label, object.model, object.class_id) = std::tie(kind.label, kind.model, kind.class_id);
     }
     if (box.has_area()) object.box = box;

@@ -75,8 +75,8 @@ def test_a_renamed_camera_keeps_its_worker_and_no_configmap_has_a_password(clust
         succeeds(cluster.install("renamed", "\ufeffsources:\r\n" + "".join(lines), capacity=1))
 
     install(a=1, b=2)
-    install(x=2, y=1)
-    assert shares(cluster, "renamed") == {"site-worker-0": ["y"], "site-worker-1": ["x"]}
+    install(c=2, d=1)
+    assert shares(cluster, "renamed") == {"site-worker-0": ["d"], "site-worker-1": ["c"]}
     assert "secret" not in json.dumps(cluster.get("renamed", "configmaps"))
 
 
@@ -161,7 +161,7 @@ def test_twelve_cameras_run_once_each_and_a_thirteenth_joins(cluster, tmp_path, 
 
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(f"http://{kubelet.addresses[viewer]}:{view_port(tmp_path / viewer / 'log.txt')}/")
+        page.goto(f"http://127.0.0.1:{view_port(tmp_path / viewer / 'log.txt')}/")
         page.get_by_label("Token").fill(token)
         page.get_by_role("button", name="Open").click()
         page.get_by_text("12 of 12 cameras live").wait_for()

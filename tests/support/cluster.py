@@ -123,7 +123,7 @@ class Kubelet:
         pods, maps, hidden = (self.cluster.get(self.namespace, kind) for kind in ("pods", "configmaps", "secrets"))
         hidden = {name: {k: base64.b64decode(v) for k, v in each["data"].items()} for name, each in hidden.items()}
         for name in pods:
-            self.addresses.setdefault(name, f"127.0.0.{next(self.numbers)}")
+            self.addresses.setdefault(name, f"127.0.0.{1 if 'viewer' in name else next(self.numbers)}")
         for name, pod in pods.items():
             (container,) = pod["spec"]["containers"]
             volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", [])}
