@@ -189,7 +189,7 @@ def quantise(original: ov.Model, inputs: list[Pixels]) -> ov.Model:
         nncf.Dataset(inputs),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(inputs),
-        ignored_scope=nncf.IgnoredScope(types=sorted(others), validate=False),
+        ignored_scope=nncf.Scope(types=sorted(others), validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
             # Without VNNI, sums of two products saturate at 16 bits, which bright pixels would reach.

@@ -35,7 +35,8 @@ Frame on_array(Analyser& analyser, nb::handle array, const std::optional<std::st
   return analyse(analyser, take_image(array, colours ? &colour_named(*colours) : nullptr), "");
 }
 
-Frame on_file(Analyser& analyser, const std::string& file) {
+Frame on_file(Analyser& analyser, const nb::bytes& name) {
+  const std::string file(name.c_str(), name.size());
   Image still = [&] {
     const WithoutGil released;
     return load_still(file);

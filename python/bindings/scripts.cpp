@@ -24,9 +24,9 @@ auto in_python(const Action& action) {
   }
 }
 
-// It is never freed, so whoever has it needs no GIL to let go.
+// Python keeps it until it ends, so whoever has it needs no GIL to let go.
 nb::handle load(const std::string& function) {
-  return in_python<ConfigError>([&](const auto& helpers) { return helpers.attr("load")(function).release(); });
+  return in_python<ConfigError>([&](const auto& helpers) { return nb::handle(helpers.attr("load")(function).ptr()); });
 }
 
 class PythonFamily final : public BoxFamily {

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import json
+import logging
 import os
 import weakref
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -11,8 +12,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._native import ConfigError, Frame, Model
+from . import _native, _scripts
+from ._native import ConfigError, Error, Frame, Model
 
 Path = str | os.PathLike[str]
 OnEvent = Callable[[Frame, dict[str, Any]], object]
@@ -20,12 +21,21 @@ OnEvent = Callable[[Frame, dict[str, Any]], object]
 _running: weakref.WeakSet[_native.Frames] = weakref.WeakSet()
 
 
+def _close(frames: _native.Frames) -> None:
+    """An exception cannot reach a loop that has been left."""
+    try:
+        frames.close()
+    except Error as error:
+        logging.getLogger("fovea").error("%s", error)
+
+
 @atexit.register
 def _finish() -> None:
     """Recordings are completed, and stages end, while the interpreter is still whole."""
     with contextlib.ExitStack() as stack:
+        stack.callback(_scripts.unload)
         for frames in _running:
-            stack.callback(frames.close)
+            stack.callback(_close, frames)
 
 
 def _paths(given: Path | Iterable[Path]) -> list[str]:
@@ -38,6 +48,8 @@ def _keywords(**keys: object) -> str:
     def plain(value: object) -> object:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
+        if isinstance(value, set | frozenset):
+            return sorted(value)
         if isinstance(value, np.ndarray | np.generic):
             return value.tolist()
         raise TypeError(f"expected text, a path, a number, a list or a dict, not {type(value).__name__}")
@@ -56,7 +68,7 @@ def _frames(results: _native.Frames | _native.Feed, on_event: OnEvent | None) ->
                 yield frame
     finally:
         if isinstance(results, _native.Frames):
-            results.close()
+            _close(results)
         del results
 
 
@@ -120,5 +132,5 @@ class Detector:
     ) -> Frame:
         """Takes a file, BGR of shape (h, w, 3) or, with `colours`, NV12 of shape (h * 3 / 2, w)."""
         if isinstance(image, str | os.PathLike):
-            return self._analyser.on_file(os.fspath(image))
+            return self._analyser.on_file(os.fsencode(image))
         return self._analyser.on_array(image, colours)

@@ -21,6 +21,7 @@ from ._native import ConfigError, Frame
 
 Function = Callable[..., Any]
 
+_functions: dict[int, Function] = {}  # C++ borrows them
 _numbers = itertools.count()
 _loading = threading.RLock()
 
@@ -44,13 +45,33 @@ def _module(file: Path) -> ModuleType:
         return module
 
 
+def unload() -> None:
+    """Python would free these modules as cycles, in any order, and so cut a file short that has several layers."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("fovea_script_"):
+            vars(module).clear()
+
+
 def finish() -> None:
     """What the end of an interpreter does for users' files, in a process that never ends its own."""
+    for end_pool in reversed(vars(threading)["_threading_atexits"]):
+        end_pool()
+    for thread in threading.enumerate():
+        if not thread.daemon and thread not in (threading.main_thread(), threading.current_thread()):
+            thread.join()
     atexit._run_exitfuncs()
-    for each in gc.get_objects():
-        if issubclass(type(each), io.IOBase):
-            with contextlib.suppress(OSError, ValueError):
-                each.flush()
+    files = [each for each in gc.get_objects() if issubclass(type(each), io.IOBase)]
+    # Outer layers first: text, then such as gzip, then buffers.
+    files.sort(
+        key=lambda file: (
+            isinstance(file, io.RawIOBase),
+            not isinstance(file, io.TextIOBase),
+            type(file).__module__ == "_io",
+        )
+    )
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            file.close()
 
 
 def load(reference: str) -> Function:
@@ -62,7 +83,7 @@ def load(reference: str) -> Function:
     function: Function | None = getattr(_module(Path(file).resolve()), name, None)
     if not callable(function):
         raise ConfigError(f"{file} has no function '{name}'")
-    return function
+    return _functions.setdefault(id(function), function)
 
 
 def describe(error: BaseException, trace: TracebackType | None = None) -> str:

@@ -80,6 +80,17 @@ def test_a_renamed_camera_keeps_its_worker_and_no_configmap_has_a_password(clust
     assert "secret" not in json.dumps(cluster.get("renamed", "configmaps"))
 
 
+def test_names_stay_as_they_are_written_and_the_limit_follows_the_request(cluster):
+    cluster.add_namespace("names")
+    names = ["01", "1", "1.1", "1.10", "on"]
+    text = "sources:\n" + "".join(f"  {name}: rtsp://cameras.test/{name}\n" for name in names)
+    worker = {"resources": {"requests": {"cpu": 4}}}
+    succeeds(cluster.install("names", text, capacity=5, worker=worker, pinned={"0": [1]}))
+    assert shares(cluster, "names") == {"site-worker-0": names}
+    (container,) = cluster.get("names", "statefulsets")["site-worker-0"]["spec"]["template"]["spec"]["containers"]
+    assert container["resources"]["limits"] == {"cpu": "4"}
+
+
 def test_a_rollout_starts_no_pod_beside_the_old_one(cluster):
     cluster.add_namespace("rollout")
     cluster.apply(node("plain", {}))
@@ -103,7 +114,7 @@ def test_a_rollout_starts_no_pod_beside_the_old_one(cluster):
     ("text", "values", "words"),
     [
         ("{sources: {a: 'rtsp://me:secret@a.test'}, api: {token: a}}", {}, "tokenSecret"),
-        ("sources: {01: 'rtsp://a.test'}", {}, "in quotes"),
+        ("sources: {+1: 'rtsp://a.test'}", {}, "in quotes"),
         ("models: {}", {}, "no `sources`"),
         ("sources: {a: b.mp4}", {"pinned": {"0": ["b"]}}, "no source"),
         ("sources: {a: b.mp4}", {"capacity": 0}, "capacity"),

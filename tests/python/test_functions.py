@@ -1,5 +1,6 @@
 """Python functions as stages and decoders."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -80,15 +81,25 @@ def test_a_tracker_does_not_bring_back_weak_boxes_past_a_stage(yard):
     assert all(detected[:10]) and not any(detected[10:])
 
 
-def test_what_a_stage_wrote_is_kept_when_the_command_ends(site, yard):
-    (yard / "own.py").write_text("""import atexit
-log = open("log.txt", "w")
+@pytest.mark.parametrize(
+    "program", [["fovea", "run"], [sys.executable, "-c", "import fovea, sys; list(fovea.run(sys.argv[1]))"]]
+)
+def test_what_a_stage_wrote_is_kept_when_the_process_ends(site, yard, program):
+    (yard / "own.py").write_text("""import atexit, concurrent.futures, gzip, time
+log, packed = open("log.txt", "w"), gzip.open("log.gz", "wt")
+pool = concurrent.futures.ThreadPoolExecutor(1)
 atexit.register(log.write, "end")
+def write(number):
+    time.sleep(0.02)
+    print(number, file=log)
 def note(frame):
-    print(frame.number, file=log)
+    pool.submit(write, frame.number)
+    print(frame.number, file=packed)
 """)
-    lines = tools.parse_lines(tools.fovea("run", site({"python": "own.py:note"}), "--json", "-", cwd=yard).stdout)
-    assert (yard / "log.txt").read_text().split() == [*(str(line["frame"]) for line in lines), "end"]
+    assert tools.call(*program, site({"python": "own.py:note"}), cwd=yard).returncode == 0
+    numbers = [str(frame.number) for frame in fovea.run(site())]
+    assert (yard / "log.txt").read_text().split() == [*numbers, "end"]
+    assert gzip.decompress((yard / "log.gz").read_bytes()).decode().split() == numbers
 
 
 def test_a_program_shares_its_modules_with_its_stages(site, yard):

@@ -24,8 +24,8 @@ storage:
 
 worker:
   resources:
+    # The request for CPUs is also the limit, unless you set one: Fovea sizes its threads by that.
     requests: {cpu: "2", memory: 1Gi}
-    limits: {cpu: "2"} # Fovea sizes its threads by this; without it, by the whole node
   nodeSelector: {}
   tolerations: []
   affinity: {}

@@ -1,12 +1,18 @@
+{{/* A deployment's text with quotes around keys such as 1.10 and on, which Helm would read as 1.1 and true. */}}
+{{- define "fovea.quoted" -}}
+{{ regexReplaceAll "(?mi)((?:^|[{,])[ \\t]*)([0-9][\\w.]*|y|n|yes|no|on|off)([ \\t]*:\\s)" . "${1}\"${2}\"${3}" }}
+{{- end }}
+
 {{/* What the chart needs to know of the deployment, as JSON: its cameras, and whether it writes files. */}}
 {{- define "fovea.site" -}}
-{{- $text := .Values.deployment }}
+{{- if contains "\x00" .Values.deployment }}{{ fail "deployment: save it as UTF-8" }}{{ end }}
+{{- $text := include "fovea.quoted" .Values.deployment }}
 {{- $site := fromYaml $text }}
 {{- if $site.Error }}{{ fail (printf "deployment: %s; give it with --set-file" $site.Error) }}{{ end }}
 {{- if not (and (kindIs "map" $site.sources) $site.sources) }}{{ fail "deployment: it has no `sources`" }}{{ end }}
 
 {{- range $name, $source := $site.sources }}
-  {{- /* Helm reads 01 as 1 and on as true, and Fovea reads both as they are written. */}}
+  {{- /* Fovea reads each name as it is written. */}}
   {{- if not (regexMatch (printf "(^|[\\s{,])[\"']?%s[\"']?\\s*:" (regexQuoteMeta $name)) $text) }}
     {{- fail (printf "deployment: Helm reads the name of a source as %s; put that name in quotes" $name) }}
   {{- end }}
@@ -16,7 +22,7 @@
   {{- fail "deployment: the API's `token` comes from the chart; remove it, and set tokenSecret" }}
 {{- end }}
 
-{{- $writes := regexMatch "\"(video|jpeg|accuracy)\"|\"json\":(\"[^-]|\\{)" (toRawJson $site.outputs) }}
+{{- $writes := regexMatch "\"(video|jpeg|accuracy)\"|\"json\":(\"[^-]|\\{)" (toRawJson $site.outputs | replace "{\"location\":\"-\"}" "\"-\"") }}
 {{- dict "cameras" (keys $site.sources | sortAlpha) "writes" $writes | toJson }}
 {{- end }}
 
@@ -45,11 +51,11 @@ worker, which may still be serving it.
 
 {{- $stored := lookup "v1" "Secret" .Release.Namespace (printf "%s-deployment" .Release.Name) }}
 {{- $freed := dict }}
-{{- range $name, $source := ($stored | dig "data" "site.yaml" "" | b64dec | fromYaml).sources }}
+{{- range $name, $source := ($stored | dig "data" "site.yaml" "" | b64dec | include "fovea.quoted" | fromYaml).sources }}
   {{- if not (has $name $cameras) }}{{ $_ := set $freed (include "fovea.address" $source) (get $had $name) }}{{ end }}
 {{- end }}
 {{- if $freed }}
-  {{- range $name, $source := (fromYaml .Values.deployment).sources }}
+  {{- range $name, $source := (include "fovea.quoted" .Values.deployment | fromYaml).sources }}
     {{- with get $freed (include "fovea.address" $source) }}{{ $_ := set $left $name . }}{{ end }}
   {{- end }}
 {{- end }}
@@ -57,7 +63,7 @@ worker, which may still be serving it.
 {{- $place := dict }}
 {{- range $number, $names := .Values.pinned }}
   {{- if gt (len $names) $capacity }}{{ fail (printf "pinned: worker %s has more than %d cameras" $number $capacity) }}{{ end }}
-  {{- range $names }}
+  {{- range toStrings $names }}
     {{- if not (has . $cameras) }}{{ fail (printf "pinned: %s is no source of the deployment" .) }}{{ end }}
     {{- if ne (get $place . | default (get $had .) | default $number) $number }}
       {{- fail (printf "pinned: %s is with another worker; remove it in one upgrade, and add it in a later one" .) }}

@@ -1,5 +1,8 @@
 {{- $release := .Release.Name }}
-{{- $worker := .Values.worker }}
+{{- $worker := deepCopy .Values.worker }}
+{{- with dig "resources" "requests" "cpu" "" $worker }}
+  {{- $_ := merge $worker.resources (dict "limits" (dict "cpu" .)) }}
+{{- end }}
 {{- $writes := (include "fovea.site" . | fromJson).writes }}
 {{- $labels := include "fovea.labels" (list $release "worker") }}
 {{- if gt (len $release) 40 }}{{ fail "the name of the release has over 40 characters" }}{{ end }}
