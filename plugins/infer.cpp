@@ -73,7 +73,7 @@ class Infer final : public Element {
 
  private:
   GstFlowReturn receive_frame(Ref<GstBuffer> frame);
-  FrameQueue::Item plan_frame(Ref<GstBuffer> frame);
+  FrameQueue::Item plan_frame(Ref<GstBuffer> owned);
   std::shared_ptr<const Pass> new_pass(const std::shared_ptr<const Pyramid>& pyramid, std::vector<Target> targets);
   FrameQueue::Item plan_notice(Ref<GstBuffer> carrier);
   void attach(GstBuffer* buffer, const FrameQueue::Item& item) const;

@@ -18,6 +18,6 @@ int main(int argc, char** argv) try {
   fmt::print("{}", fovea::json_line(result));
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  fmt::print(stderr, "{}\n", error.what());
   return 1;
 }

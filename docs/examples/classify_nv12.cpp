@@ -19,6 +19,6 @@ int main(int argc, char** argv) try {
   fmt::print("class {}, logit {:.2f}\n", best - logits.begin(), *best);
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  fmt::print(stderr, "{}\n", error.what());
   return 1;
 }

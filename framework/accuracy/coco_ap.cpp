@@ -95,7 +95,7 @@ std::vector<double> mask_overlaps(const Scene& scene, const Picture& picture) {
 // Gives each found object, best first, the free true one that it overlaps most.
 void judge(const Scene& scene, const std::vector<double>& overlaps, AreaRange range, Ranking& ranking) {
   std::vector<size_t> order(scene.truths.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::iota(order.begin(), order.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   const auto counts = [&](size_t t) {
     return !scene.truths[t]->crowd && !scene.truths[t]->difficult && range.holds(scene.truths[t]->area);
   };

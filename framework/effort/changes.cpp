@@ -104,7 +104,8 @@ void Changes::copy(const Image& level) {
 void Changes::measure_gain() {
   std::vector<float> ratios{1};
   for (size_t i = 0; i < current_[0].size(); i += sample_step(current_[0].size())) {
-    if (reference_[0][i] > darkest) ratios.push_back(static_cast<float>(current_[0][i]) / reference_[0][i]);
+    if (reference_[0][i] > darkest)
+      ratios.push_back(static_cast<float>(current_[0][i]) / static_cast<float>(reference_[0][i]));
   }
   gain_ = std::clamp(middle(std::move(ratios)), 0.5F, 2.0F);
 }

@@ -16,7 +16,7 @@ constexpr const char* input_keys = "`input.order`, `input.scale`, `input.mean`, 
 bool is_finite(const Tensor& tensor) {
   // In the order of memory, it is copied a row at a time.
   std::vector<int> order(tensor.rank());
-  std::iota(order.begin(), order.end(), 0);
+  std::iota(order.begin(), order.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   std::ranges::stable_sort(order, std::greater(),
                            [&](int axis) { return tensor.shape[axis] == 1 ? INT64_MAX : tensor.strides[axis]; });
   return std::ranges::all_of(real_values(tensor.transposed(order)), [](float value) { return std::isfinite(value); });

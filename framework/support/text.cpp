@@ -19,7 +19,7 @@ namespace {
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::iota(row.begin(), row.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j < row.size(); ++j) {

@@ -80,7 +80,7 @@ Shape Tensor::padded_shape() const {
   Shape padded = shape;
   if (strides.empty()) return padded;
   std::vector<int> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::iota(order.begin(), order.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   std::ranges::stable_sort(order, std::greater(), [&](int axis) { return std::pair(strides[axis], shape[axis] != 1); });
   for (size_t i = 1; i < order.size(); ++i) {
     const int axis = order[i];

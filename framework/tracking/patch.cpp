@@ -35,8 +35,8 @@ auto sample_around(const Image& frame, const Box& box) {
     rows[tap] = from.plane + offset_of(from, {0, pixel(box.centre_y(), core_y * box.height(), height)});
   }
   std::array<std::uint8_t, size_t{count} * count> pixels{};
-  for (size_t y = 0; y < count; ++y) {
-    for (size_t x = 0; x < count; ++x) {
+  for (size_t y = 0; y < size_t{count}; ++y) {
+    for (size_t x = 0; x < size_t{count}; ++x) {
       const auto pair = [&, depth = from.depth](const std::uint8_t* row) {
         return sample_at(row + columns[2 * x], depth) + sample_at(row + columns[(2 * x) + 1], depth);
       };

@@ -150,8 +150,10 @@ void Tracks::keep_patches(const Image& picture) {
 // Points, masks and what earlier models found in the object move with its box.
 Object Tracks::prediction(const Tracker::Track& track, const Box& box) const {
   const auto life = lives_.find(track.id);
-  if (track.misses > 0 || life == lives_.end() || !life->second.shape) return {.score = track.score};
-  Findings carried{.objects = {*life->second.shape}};
+  if (track.misses > 0 || life == lives_.end()) return {.score = track.score};
+  const auto& shape = life->second.shape;
+  if (!shape) return {.score = track.score};
+  Findings carried{.objects = {*shape}};
   const Box from = carried.objects[0].box;
   carried.move(Affine::shift(-from.left, -from.top)
                    .then(Affine::scale(box.width() / from.width(), box.height() / from.height()))

@@ -80,7 +80,7 @@ guint add_classes(GstAnalyticsRelationMeta* relations, const std::vector<Class>&
 
 std::optional<guint> add_map(GstAnalyticsRelationMeta* relations, const ClassMap& map) {
   std::vector<guint> regions(map.labels && !map.labels->empty() ? map.labels->size() : no_class);
-  std::iota(regions.begin(), regions.end(), 0);
+  std::iota(regions.begin(), regions.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   std::vector<Class> classes;
   classes.reserve(regions.size());
   for (const guint id : regions) classes.push_back({.score = 1, .label = map.label(static_cast<int>(id))});

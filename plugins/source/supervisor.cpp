@@ -91,11 +91,12 @@ bool Supervisor::is_only_holding() {
 // What happened just before a camera failed may be what matters most. Returns whether there is something to wait for.
 bool Supervisor::end_stream(const Failure& failure) {
   if (!connection_ || !connection_->watch().economises || ending_.valid()) return false;
+  Connection* connection = &*connection_;
   signal([&] {
     failure_ = failure;
     is_ending_ = true;
   });
-  ending_ = std::async(std::launch::async, [this, connection = &*connection_] {
+  ending_ = std::async(std::launch::async, [this, connection] {
     connection->end_stream();
     signal([&] { is_ending_ = false; });
   });

@@ -73,7 +73,7 @@ class RawModel {
     };
     const nb::tuple items = is_list(given) ? nb::tuple(given) : nb::make_tuple(given);
     const auto to_tuple = [](const std::vector<Held>& tensors) { return tuple_of(tensors, std::identity()); };
-    if (items.size() == 0 || is_list(items[0])) return tuple_of(runs_->on_regions(items, placement), to_tuple);
+    if (items.empty() || is_list(items[0])) return tuple_of(runs_->on_regions(items, placement), to_tuple);
     last_.reset();
     const auto started = Clock::now();
     nb::tuple outputs = to_tuple(runs_->on_arrays(items, placement));

@@ -28,7 +28,7 @@ struct Case {
 };
 
 TEST(ByteLayer, GivesTheExactSumsOnACpuThatHasIt) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to repeat a failure
   const auto pick = [&](std::vector<std::uint32_t> choices) { return choices[random() % choices.size()]; };
   for (int round = 0; round < 40; ++round) {
     const std::uint32_t depthwise = pick({0, 0, 1});

@@ -171,6 +171,6 @@ int main(int argc, char** argv) try {
              time_together(models, frame));
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  fmt::print(stderr, "{}\n", error.what());
   return 1;
 }

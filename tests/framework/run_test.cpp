@@ -101,7 +101,7 @@ TEST(Run, ConvertsSeveralInputsOfAModelFromMemory) {
 
   std::fill_n(run.inputs()[0].data, 12, std::byte{100});
   std::vector<std::int16_t> pixels(24);
-  std::iota(pixels.begin(), pixels.end(), 0);
+  std::iota(pixels.begin(), pixels.end(), 0);  // NOLINT(modernize-use-ranges): not in the GCC of boards
   run.set(1, dense_tensor("", ElementType::i16, {2, 2, 2, 3}, pixels.data()).with_layout(Layout::nhwc));
   const Tensor total = run.run().at(0);
   EXPECT_THAT(real_values(total.slot(1)), ElementsAre(124, 130, 136, 142, 126, 132, 138, 144, 128, 134, 140, 146));

@@ -12,12 +12,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace fovea::openvino::HWY_NAMESPACE {
 namespace {
-namespace hn = hwy::HWY_NAMESPACE;
 
 using Form = ByteLayer::Form;
 using Corners = std::span<const std::uint8_t* const>;  // of each pixel's window in the input
 
 #if HWY_ARCH_X86_64 && (HWY_TARGET <= HWY_AVX3_DL || HWY_TARGET == HWY_AVX2)
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t lanes = ByteLayer::lanes;
 constexpr bool has_vnni = HWY_TARGET != HWY_AVX2;

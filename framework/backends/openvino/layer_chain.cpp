@@ -32,7 +32,7 @@ void run_layer(const ByteLayer& layer, const std::uint8_t* input, const LayerCha
 std::vector<std::uint8_t> LayerChain::pack(std::span<const std::uint8_t> before, std::span<const float> rounding,
                                            std::span<const std::uint8_t> after) {
   std::vector<std::uint8_t> packed(before.size() + rounding.size_bytes() + after.size());
-  std::memcpy(std::copy(before.begin(), before.end(), packed.data()), rounding.data(), rounding.size_bytes());
+  std::memcpy(std::ranges::copy(before, packed.data()).out, rounding.data(), rounding.size_bytes());
   std::ranges::copy_backward(after, packed.end());
   return packed;
 }

@@ -35,7 +35,7 @@ inline std::vector<float> along_axis(const Value& value, size_t count, size_t ax
   if (constant == nullptr) return {};
   auto values = constant->cast_vector<float>();
   if (values.size() == 1) return std::vector(count, values[0]);
-  const auto& shape = constant->get_shape();
+  const std::vector<size_t>& shape = constant->get_shape();
   return values.size() == count && shape.size() == rank && shape[axis] == count ? values : std::vector<float>();
 }
 
