@@ -36,14 +36,16 @@ void add_findable(const Model& model, const Settings& settings, const std::strin
   names.insert({"all", lower_case(settings.has("model_name") ? settings.text("model_name") : name)});
 }
 
-void check_objects(const ViewPlan& plan, const Settings& settings, const std::set<std::string>& findable) {
-  for (const auto& name : plan.objects()) {
+// `stages` names those that could have found them.
+void check_findable(const std::vector<std::string>& names, const Settings& settings,
+                    const std::set<std::string>& findable, const char* stages) {
+  for (const auto& name : names) {
     if (findable.empty())
       throw ConfigError("{}: `objects` needs an earlier stage of a deployment that finds some",
                         settings.origin("objects"));
     // A model without labels may give any number.
-    if (findable.contains(name) || name.starts_with("class ")) continue;
-    throw ConfigError("{}: objects: no earlier stage finds '{}'; {}", settings.origin("objects"), name,
+    if (findable.contains(lower_case(name)) || name.starts_with("class ")) continue;
+    throw ConfigError("{}: objects: no {} finds '{}'; {}", settings.origin("objects"), stages, name,
                       suggest(name, {findable.begin(), findable.end()}));
   }
 }
@@ -115,7 +117,7 @@ void check_infer_stage(Deployment& deployment, const Deployment::Stage& stage, M
   const bool skips = Attention::open(model, plan, settings) != nullptr;
   if (skips && chain.is_tracked && model.family().finds() == FindingKind::objects)
     throw ConfigError("{}: a detector with less `effort` belongs before the stage `track`", settings.origin("effort"));
-  if (chain.is_known) check_objects(plan, settings, chain.findable);
+  if (chain.is_known) check_findable(plan.objects(), settings, chain.findable, "earlier stage");
   if (settings.flag("once") && !chain.is_tracked)
     throw ConfigError("{}: `once` needs an earlier stage `track`", settings.origin("once"));
   add_findable(model, settings, stage.name, chain.findable);
@@ -143,15 +145,6 @@ Chain check_chain(Deployment& deployment, const Deployment::Stages& stages, cons
   return chain;
 }
 
-// An output that waits for objects which no source has would stay silent.
-void check_saved_objects(const Settings& output, const std::set<std::string>& findable) {
-  for (const auto& name : output.list("objects")) {
-    if (findable.contains(lower_case(name)) || name.starts_with("class ")) continue;
-    throw ConfigError("{}: objects: no stage finds '{}'; {}", output.origin("objects"), name,
-                      suggest(name, {findable.begin(), findable.end()}));
-  }
-}
-
 }  // namespace
 
 void check_stages(Deployment& deployment, const Models& models) {
@@ -176,7 +169,9 @@ void check_stages(Deployment& deployment, const Models& models) {
   // Other sources may come through the API, and one without a model may get its objects from a feed.
   if (deployment.api || !all.is_known || all.findable.empty()) return;
   for (const auto& output : deployment.outputs) {
-    if (output.kind == "jpeg") deployment.mistakes.attempt([&] { check_saved_objects(output.settings, all.findable); });
+    if (output.kind != "jpeg") continue;
+    deployment.mistakes.attempt(
+        [&] { check_findable(output.settings.list("objects"), output.settings, all.findable, "stage"); });
   }
 }
 

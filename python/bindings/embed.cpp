@@ -16,7 +16,7 @@ using Owned = std::unique_ptr<PyObject, decltype(&Py_DecRef)>;
 // Finalising would hang or crash while other threads have state in the interpreter.
 void finish_interpreter() {
   const PyGILState_STATE state = PyGILState_Ensure();
-  PyRun_SimpleString("import sys; (scripts := sys.modules.get('fovea._scripts')) and scripts.finish()");
+  PyRun_SimpleString("import fovea._scripts; fovea._scripts.finish()");
   PyGILState_Release(state);
 }
 
