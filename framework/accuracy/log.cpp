@@ -112,8 +112,9 @@ class CocoLog final : public StillsLog {
   }
 
  private:
+  // Lists of annotations and of captions have an image_id too.
   static bool is_log(const std::string& start) {
-    return trim(start) == "[]" || (trim(start).starts_with('[') && start.contains("\"image_id\""));
+    return trim(start) == "[]" || (start.starts_with(R"([{"image_id":)") && start.contains(R"(],"score":)"));
   }
 
   static std::string number_in(const std::string& file) {

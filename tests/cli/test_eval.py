@@ -112,6 +112,14 @@ def test_other_files_are_not_replaced(tmp_path, marker, flag, name):
         fovea("eval", *flags, "--model", marker, flag, tmp_path / "own")
 
 
+def test_a_list_of_annotations_is_not_taken_for_a_log(tmp_path, marker):
+    flags = data_set(tmp_path, 1)
+    annotations = json.dumps(json.loads(flags[1].read_text())["annotations"])
+    (tmp_path / "a.json").write_text(annotations)
+    assert "does not hold such results" in refusal("eval", *flags, "--model", marker, "--results", tmp_path / "a.json")
+    assert (tmp_path / "a.json").read_text() == annotations
+
+
 def voc_file(path, objects):
     boxes = "".join(
         f"<object><name>{name}</name><difficult>{hard}</difficult><bndbox><xmin>{left + 1}</xmin><ymin>51</ymin>"
