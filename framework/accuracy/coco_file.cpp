@@ -20,7 +20,7 @@ constexpr std::uintmax_t largest_file = 2'000'000'000;
 
 template <typename Read>
 auto read_json(const fs::path& path, const char* form, const Read& read) {
-  const auto text = read_file(path, largest_file);
+  const auto text = read_text(path, largest_file);
   try {
     simdjson::dom::parser parser;
     return read(parser.parse(text).value());

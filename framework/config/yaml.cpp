@@ -98,7 +98,7 @@ std::vector<std::string> escaped_list(const Settings& settings, const std::strin
 }  // namespace
 
 YamlFile::YamlFile(const fs::path& path, Variables variables, const fs::path& folder)
-    : YamlFile(read_file(path, largest_file), path, folder.empty() ? path.parent_path() : folder, variables) {}
+    : YamlFile(read_text(path, largest_file), path, folder.empty() ? path.parent_path() : folder, variables) {}
 
 YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables)
     : name_(std::move(name)), folder_(std::move(folder)), variables_(variables) {

@@ -3,25 +3,34 @@
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-
-#include <array>
-#include <fstream>
-#include <random>
+#include <simdjson.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <array>
+#include <bit>
+#include <fstream>
+#include <optional>
+#include <random>
+
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
 namespace {
 
-bool is_utf8(const std::string& bytes) {
-  try {
-    return !bytes.contains('\0') && !nlohmann::json(bytes).dump().empty();
-  } catch (const nlohmann::json::type_error&) {
-    return false;
+// Empty unless the bytes are UTF-16 after a byte-order mark, as PowerShell and Excel write it.
+std::optional<std::string> from_utf16(std::string_view bytes) try {
+  const bool little_endian = bytes.starts_with("\xff\xfe");
+  if ((!little_endian && !bytes.starts_with("\xfe\xff")) || bytes.size() % 2 != 0) return std::nullopt;
+  std::u16string units;
+  for (size_t i = 0; i < bytes.size(); i += 2) {
+    const auto unit = static_cast<std::uint16_t>((static_cast<unsigned char>(bytes[i]) * 256U) +
+                                                 static_cast<unsigned char>(bytes[i + 1]));
+    units.push_back(little_endian ? std::rotl(unit, 8) : unit);
   }
+  return fs::path(units).string();  // the standard library's one conversion that is not deprecated
+} catch (const fs::filesystem_error&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -40,11 +49,18 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
   return bytes;
 }
 
+std::string read_text(const fs::path& path, std::uintmax_t limit) {
+  auto text = read_file(path, limit);
+  if (auto converted = from_utf16(text)) text = std::move(*converted);
+  if (text.contains('\0') || !simdjson::validate_utf8(text.data(), text.size()))
+    throw ConfigError("{} is not UTF-8 text; save it as UTF-8", path.string());
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
 std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit) {
-  const auto bytes = read_file(path, limit);
-  if (!is_utf8(bytes)) throw ConfigError("{} is not UTF-8 text; save it as UTF-8", path.string());
-  std::string_view rest = bytes;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  const auto text = read_text(path, limit);
+  std::string_view rest = text;
   std::vector<Line> lines;
   for (int number = 1; !rest.empty(); ++number) {
     const auto line = rest.substr(0, rest.find_first_of("\r\n"));

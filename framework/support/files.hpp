@@ -15,12 +15,15 @@ namespace fs = std::filesystem;
 // Reads a whole file. Throws ConfigError if it is unreadable or larger than `limit` bytes.
 std::string read_file(const fs::path& path, std::uintmax_t limit);
 
+// The same for UTF-8 or marked UTF-16, as UTF-8 without a byte-order mark. Throws ConfigError for other encodings.
+std::string read_text(const fs::path& path, std::uintmax_t limit);
+
 struct Line {
   int number;  // from 1
   std::string text;
 };
 
-// The lines of a UTF-8 file that are not blank, trimmed. Throws ConfigError as read_file does, or for other encodings.
+// The lines of such a text that are not blank, trimmed.
 std::vector<Line> read_lines(const fs::path& path, std::uintmax_t limit);
 
 // The wanted files directly inside a folder, sorted by name. Hidden files are left out.

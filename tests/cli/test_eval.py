@@ -285,3 +285,10 @@ def test_a_dump_replaces_only_a_dump(tmp_path, marker):
     assert source.read_bytes() == before and not list(tmp_path.glob("*.npy"))
     for order in ("rgb", "bgr"):
         fovea("inspect", marker, source, "--dump", tmp_path / "dump", "--input-order", order)
+
+
+def test_coco_labels_as_powershell_saves_them(tmp_path):
+    truth = data_set(tmp_path, 1)[1]
+    truth.write_text(truth.read_text(), encoding="utf-16")
+    (tmp_path / "log.json").write_text('[{"image_id": 3, "category_id": 1, "bbox": [300, 50, 120, 200], "score": 1}]')
+    assert figures("--coco", truth, "--results", tmp_path / "log.json")["AR1"] == 0.5

@@ -35,11 +35,19 @@ TEST_F(RecipeFile, ReadsAsPeopleTypeIt) {
 TEST_F(RecipeFile, FindsLabelFilesBesideItself) {
   scratch_.write("names.txt", "\xef\xbb\xbfhard hat \r\n\r\nvest\r\n");
   scratch_.write("data.yaml", "path: x\nnames:\n  1: vest\n  0: hard hat\n");
-  scratch_.write("wide.txt", std::string("\xff\xfeh\0a\0t\0", 8));
   EXPECT_THAT(read("labels: names.txt").labels, ElementsAre("hard hat", "vest"));
   EXPECT_THAT(read("labels: data.yaml").labels, ElementsAre("hard hat", "vest"));
-  EXPECT_THAT([&] { read("labels: wide.txt"); }, refuses("not UTF-8"));
   EXPECT_THAT([&] { read("labels: absent.txt"); }, refuses("cannot read absent.txt"));
+}
+
+TEST_F(RecipeFile, ReadsUnicodeAndRefusesOtherEncodings) {
+  scratch_.write("little.txt", std::string("\xff\xfeh\0/\0/\0\r\0\n\0\x3d\x5e", 14));
+  scratch_.write("big.txt", std::string("\xfe\xff\0h\xd8\x3d\xde\x97", 8));
+  scratch_.write("cut.txt", "\xfe\xff\xd8\x3d");
+  EXPECT_THAT(read("labels: little.txt").labels, ElementsAre("h//", "帽"));
+  EXPECT_THAT(read("labels: big.txt").labels, ElementsAre("h🚗"));
+  EXPECT_THAT([&] { read("labels: cut.txt"); }, refuses("not UTF-8"));
+  EXPECT_THAT([&] { read("labels: [caf\xe9]"); }, refuses("not UTF-8"));
 }
 
 TEST_F(RecipeFile, NamesTheLineAndKeyOfAMistake) {
