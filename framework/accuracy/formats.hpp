@@ -31,6 +31,10 @@ std::vector<ListedPicture> read_picture_list(const fs::path& path);
 // The categories of the `names` key, numbered from 0; empty if it is not set.
 std::vector<Category> named_categories(const Settings& settings);
 
+// A row of numbers between commas, semicolons or blanks; with the latter two, a comma is a decimal one. Its errors do
+// not name the file.
+std::vector<double> read_numbers(std::string_view row);
+
 // The files under a folder that have this ending in any letter case, or else are stills, by their path from the folder
 // without the ending. Hidden ones are left out.
 std::map<std::string, fs::path> files_by_stem(const fs::path& folder, std::string_view ending = {});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/accuracy/formats.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
 
@@ -13,15 +14,19 @@ constexpr std::uintmax_t largest_file = 1'000'000'000;
 constexpr double largest_number = 1e9;
 constexpr std::string_view unused_columns = ",-1,-1,-1\n";
 
-MotRow read_row(std::vector<std::string> cells) {
+// Columns are read by position, so corners or another order must not pass.
+void check_heading(const std::string& text) {
+  const auto names = split(lower_case(text), text.find_first_of(",;\t") != std::string::npos ? ",;\t" : " ");
+  if (names.size() < 6 || !names[4].contains('w') || !names[5].contains('h'))
+    throw ConfigError("the columns must be frame, id, left, top, width and height, in that order");
+}
+
+MotRow read_row(const std::vector<double>& cells) {
   if (cells.size() < 6)
     throw ConfigError("a row has frame, id, left, top, width and height, but this has {} columns", cells.size());
   const auto number = [&](size_t column) {
-    std::ranges::replace(cells[column], ',', '.');
-    const auto value = to_number(cells[column]);
-    if (!value || std::abs(*value) > largest_number)
-      throw ConfigError("'{:.40}' is not a number up to 1e9", cells[column]);
-    return *value;
+    if (std::abs(cells[column]) > largest_number) throw ConfigError("{} is not a number up to 1e9", cells[column]);
+    return cells[column];
   };
   if (number(0) < 1 || number(0) != std::floor(number(0)))
     throw ConfigError("frames are whole numbers from 1, not {}", cells[0]);
@@ -38,13 +43,14 @@ std::vector<MotRow> read_mot_rows(const fs::path& path) {
   std::vector<MotRow> rows;
   bool may_be_heading = true;
   for (const auto& [number, text] : read_lines(path, largest_file)) {
-    // Between semicolons or tabs, a comma is a decimal one.
-    const auto cells = split(text, text.find_first_of(";\t") != std::string::npos ? ";\t\"" : ", \"");
-    if (cells.empty() || text.starts_with('#')) continue;
-    if (std::exchange(may_be_heading, false) && lower_case(cells[0]).starts_with("frame")) continue;
+    const auto words = split(text, ",; \t\"");
+    if (words.empty() || text.starts_with('#')) continue;
     try {
-      if (text.substr(0, text.find_last_not_of(',')).contains(",,")) throw ConfigError("a column is empty");
-      rows.push_back(read_row(cells));
+      if (std::exchange(may_be_heading, false) && lower_case(words[0]).starts_with("frame")) {
+        check_heading(text);
+      } else {
+        rows.push_back(read_row(read_numbers(text)));
+      }
     } catch (const ConfigError& error) {
       throw ConfigError("{}:{}: {}", path.string(), number, error.what());
     }

@@ -45,13 +45,7 @@ bool holds_labels(const fs::path& path) {
   return words.size() >= 5 && to_number(words[1]) && to_number(words[4]);
 }
 
-Annotation read_line(const std::string& line, Size size, size_t classes, size_t points) {
-  std::vector<double> numbers;
-  for (const auto& word : split(line, " \t,;")) {
-    const auto number = to_number(word);
-    if (!number) throw ConfigError("'{}' is not a number", word);
-    numbers.push_back(*number);
-  }
+Annotation read_object(std::vector<double> numbers, Size size, size_t classes, size_t points) {
   if (points > 0 && numbers.size() != 5 + points) {
     throw ConfigError("expected a class, a box, and the {} numbers of `kpt_shape`", points);
   }
@@ -68,6 +62,7 @@ Annotation read_line(const std::string& line, Size size, size_t classes, size_t 
     axes[i % 2].push_back(numbers[i] *= i % 2 == 0 ? size.width : size.height);
   }
   if (numbers.size() == 4) {
+    if (numbers[2] < 0 || numbers[3] < 0) throw ConfigError("a box has a negative width or height");
     object.box = {numbers[0] - (numbers[2] / 2), numbers[1] - (numbers[3] / 2), numbers[2], numbers[3]};
     object.area = numbers[2] * numbers[3];
     return object;
@@ -98,7 +93,7 @@ DataSet read_yolo(const Settings& settings) {
       picture.size = load_still(still).geometry.stored;
       for (const auto& [number, line] : read_lines(file.mapped(), largest_file)) {
         try {
-          truth.annotations.push_back(read_line(line, picture.size, truth.categories.size(), points));
+          truth.annotations.push_back(read_object(read_numbers(line), picture.size, truth.categories.size(), points));
         } catch (const ConfigError& error) {
           throw ConfigError("{}:{}: {}", file.mapped().string(), number, error.what());
         }

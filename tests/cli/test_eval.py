@@ -142,6 +142,10 @@ def test_voc_and_yolo_labels_give_the_same_boxes_as_coco(tmp_path, marker):
     assert (
         figures(*flags, "--yolo", tmp_path)["AP"] == figures(*flags, "--voc", tmp_path, "--metric", "coco")["AP"] == 1
     )
+    (tmp_path / "300.txt").write_text("1 0,5625 0,234375 0,1875 0,3125")
+    assert figures(*flags, "--yolo", tmp_path)["AP"] == 1
+    (tmp_path / "300.txt").write_text("1 0.5 0.5 -0.2 0.2")
+    assert "300.txt:1: a box has a negative" in refusal("eval", *flags, "--yolo", tmp_path)
     (tmp_path / "300.txt").write_text("\n1 360 150 120 200")
     assert "300.txt:2: 360 is not a fraction" in refusal("eval", *flags, "--yolo", tmp_path)
 
@@ -292,3 +296,25 @@ def test_coco_labels_as_powershell_saves_them(tmp_path):
     truth.write_text(truth.read_text(), encoding="utf-16")
     (tmp_path / "log.json").write_text('[{"image_id": 3, "category_id": 1, "bbox": [300, 50, 120, 200], "score": 1}]')
     assert figures("--coco", truth, "--results", tmp_path / "log.json")["AR1"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("1 1 10,5 20,5 30 40", None),
+        ('"1", "1", "10.5", "20.5", "30", "40",,', None),
+        ("Frame number;id;x;y;w;h\n;;\n1,0;1;10,5;20,5;30;40;", None),
+        ('1,1,"1,200.5",20.5,30,40', "1: a column in quotes holds a separator"),
+        ("1;1;;20,5;30;40;1", "1: a column is empty"),
+        ("1\t1\t\t20.5\t30\t40\t1", "1: a column is empty"),
+        ("frame,id,x1,y1,x2,y2\n1,1,10.5,20.5,40.5,60.5", "1: the columns must be"),
+    ],
+)
+def test_rows_of_numbers_do_not_shift(tmp_path, row, words):
+    (tmp_path / "gt.txt").write_text(row)
+    (tmp_path / "log.txt").write_text("1,1,10.5,20.5,30,40")
+    flags = ["--mot", tmp_path / "gt.txt", "--results", tmp_path / "log.txt"]
+    if words:
+        assert words in refusal("eval", *flags)
+    else:
+        assert figures(*flags)["HOTA"] == approx(1)
