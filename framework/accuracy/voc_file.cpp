@@ -16,9 +16,10 @@ Annotation read_object(const pugi::xml_node& object, const fs::path& path) {
     if (!number) throw ConfigError("{}: an object has no number for <{}>", path.string(), name);
     return *number;
   };
+  const auto is_difficult = [](const pugi::xml_node& child) { return lower_case(child.name()) == "difficult"; };
   Annotation annotation{
       .box = {side("xmin") - 1, side("ymin") - 1, side("xmax") - side("xmin") + 1, side("ymax") - side("ymin") + 1},
-      .difficult = object.child("difficult").text().as_bool()};
+      .difficult = object.find_child(is_difficult).text().as_bool()};
   if (annotation.box[2] <= 0 || annotation.box[3] <= 0)
     throw ConfigError("{}: a box ends before it starts", path.string());
   annotation.area = annotation.box[2] * annotation.box[3];

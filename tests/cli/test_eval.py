@@ -160,6 +160,8 @@ def test_voc_ap_by_hand(tmp_path):
     (tmp_path / "log.json").write_text(json.dumps(log))
     found = figures("--voc", tmp_path, "--results", tmp_path / "log.json")
     assert (found["mAP"], found["mAP_11_points"]) == approx(((1 + 0.5) / 3, (4 + 3 * 0.5) / 11))
+    (tmp_path / "a.xml").write_text((tmp_path / "a.xml").read_text().replace("difficult", "Difficult"))
+    assert figures("--voc", tmp_path, "--results", tmp_path / "log.json") == found
 
 
 def test_top_k_by_number_and_by_name(tmp_path, shared):
