@@ -1,8 +1,9 @@
 #include "framework/model/labels.hpp"
 
 #include <algorithm>
-
 #include <array>
+#include <set>
+
 #include "framework/config/yaml.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
@@ -13,6 +14,19 @@ namespace {
 
 constexpr std::uintmax_t largest_file = 10'000'000;
 
+// Lines such as "0 cat" and "1: dog" lose their numbers, unless only those tell the names apart, as in "2 stars".
+std::vector<std::string> without_numbers(const std::vector<std::string>& lines) {
+  constexpr std::string_view separators = " \t:,;";
+  std::vector<std::string> names;
+  for (const auto& line : lines) {
+    const size_t end = line.find_first_of(separators);
+    const size_t start = line.find_first_not_of(separators, end);
+    if (start == std::string::npos || line.substr(0, end) != std::to_string(names.size())) return lines;
+    names.push_back(line.substr(start));
+  }
+  return std::set(names.begin(), names.end()).size() == names.size() ? names : lines;
+}
+
 std::vector<std::string> read_list(const fs::path& path, BlankLines blanks) {
   std::vector<std::string> labels;
   for (auto& [number, text] : read_lines(path, largest_file)) {
@@ -21,7 +35,7 @@ std::vector<std::string> read_list(const fs::path& path, BlankLines blanks) {
       throw ConfigError("{} has blank lines, which may or may not be classes; name them or remove them", path.string());
     }
   }
-  return labels;
+  return without_numbers(labels);
 }
 
 std::vector<std::string> read_names(const fs::path& path, const Keys& keys) {

@@ -40,6 +40,17 @@ TEST_F(RecipeFile, FindsLabelFilesBesideItself) {
   EXPECT_THAT([&] { read("labels: absent.txt"); }, refuses("cannot read absent.txt"));
 }
 
+TEST_F(RecipeFile, DropsTheNumbersOfANumberedList) {
+  const auto labels = [&](const std::string& text) {
+    scratch_.write("names.txt", text);
+    return read("labels: names.txt").labels;
+  };
+  EXPECT_THAT(labels("0  hard hat\n1: vest\n"), ElementsAre("hard hat", "vest"));
+  EXPECT_THAT(labels("0 stars\n1 star\n2 stars\n"), ElementsAre("0 stars", "1 star", "2 stars"));
+  EXPECT_THAT(labels("0 left\n90 up\n"), ElementsAre("0 left", "90 up"));
+  EXPECT_THAT(labels("0\n1\n"), ElementsAre("0", "1"));
+}
+
 TEST_F(RecipeFile, ReadsUnicodeAndRefusesOtherEncodings) {
   scratch_.write("little.txt", std::string("\xff\xfeh\0/\0/\0\r\0\n\0\x3d\x5e", 14));
   scratch_.write("big.txt", std::string("\xfe\xff\0h\xd8\x3d\xde\x97", 8));
