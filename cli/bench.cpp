@@ -115,6 +115,7 @@ int bench(const std::vector<std::string>& operands, Settings& options) {
   if (operands.size() > 1) {
     report = bench_sources({operands.begin() + 1, operands.end()}, settings, options.integer("streams"), duration);
   } else {
+    if (options.has("streams")) throw ConfigError("--streams needs a source to repeat, after the model");
     const auto model = Model::open(settings, all_families());
     say(model->summary());
     report = bench_engine(*model, {{model->view({{1920, 1080}}, Subject::video).input, 1}}, duration);

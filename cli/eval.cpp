@@ -97,6 +97,8 @@ int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
         "give labels (--coco, --voc, --yolo, --class-list, --masks or --mot), and --model or --results (see --help)");
   }
   check_options(options);
+  if (options.has("metric") && truth->kind != FindingKind::objects)
+    throw ConfigError("--metric is for objects, but the labels are of {}", kind_name(truth->kind));
   if (!options.has("file") && options.has("classes")) truth->keep_only(options.list("classes"));
   std::optional<PendingFile> report;
   if (options.has("report")) report.emplace(replaceable(options.text("report"), accuracy::is_own_report));

@@ -57,6 +57,11 @@ std::optional<DataSet> read_data_set(const Settings& settings) {
     throw ConfigError("give only one of coco, voc, yolo, class-list and masks");
   const auto reader = std::ranges::find_if(readers, given);
   if (reader == readers.end()) return std::nullopt;
+  if (settings.has("foreground") && !settings.has("masks"))
+    throw ConfigError("{}: `foreground` needs `masks`", settings.origin("foreground"));
+  if (settings.has("names") && (settings.has("coco") || settings.has("voc")))
+    throw ConfigError("{}: {} labels have their own names; give the model's as `labels`", settings.origin("names"),
+                      reader->first);
   if (settings.has("images") && !fs::is_directory(settings.text("images"))) {
     throw ConfigError("{}: {} is not a folder", settings.origin("images"), settings.text("images"));
   }

@@ -320,3 +320,13 @@ def test_rows_of_numbers_do_not_shift(tmp_path, row, words):
         assert words in refusal("eval", *flags)
     else:
         assert figures(*flags)["HOTA"] == approx(1)
+
+
+def test_flags_that_would_do_nothing_are_refused(tmp_path, marker):
+    flags = [*data_set(tmp_path, 1), "--model", marker]
+    assert "have their own names" in refusal("eval", *flags, "--names", "a,b")
+    assert "`foreground` needs `masks`" in refusal("eval", *flags, "--foreground", "a")
+    (tmp_path / "list.txt").write_text("100.png 0")
+    flags = ["--class-list", tmp_path / "list.txt", "--model", marker]
+    assert "--metric is for objects" in refusal("eval", *flags, "--metric", "voc")
+    assert "--streams needs a source" in refusal("bench", marker, "--streams", 4)
