@@ -68,8 +68,12 @@ FrameResult side_by_side(const Findings& first, const Findings& second, Size inp
   return both;
 }
 
+Settings plain_pixels() {
+  return {recipe_keys(), {{"input.scale", "1"}, {"input.mean", "0"}, {"input.std", "1"}}};
+}
+
 std::string standalone_recipe(const Settings& stated, const std::string& command) {
-  Settings entries(recipe_keys(), {{"input.scale", "1"}, {"input.mean", "0"}, {"input.std", "1"}});
+  Settings entries = plain_pixels();
   const auto& fit = stated.text("input.fit");
   if (fit == "crop") entries.set("input.crop", "1", "default");
   if (fit == "letterbox") entries.set("input.pad", "0", "default");

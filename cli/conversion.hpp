@@ -24,6 +24,9 @@ Findings signed_findings(const Outputs& outputs, const Model& model, const Filte
 // The findings of two models as one frame's, for an Agreement.
 FrameResult side_by_side(const Findings& first, const Findings& second, Size input);
 
+// The entries of a recipe whose model takes pixels as they are.
+Settings plain_pixels();
+
 // The text of a recipe that needs no other file and leaves nothing for the family to assume.
 std::string standalone_recipe(const Settings& stated, const std::string& command);
 

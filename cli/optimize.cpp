@@ -199,7 +199,7 @@ void write_job(const fs::path& folder, const Model& model, const Frames& frames)
 // The candidates take pixels as they are.
 std::string candidate_recipe(const Model& model) {
   Settings entries = model.run_entries();
-  entries.overlay(Settings(recipe_keys(), {{"input.scale", "1"}, {"input.mean", "0"}, {"input.std", "1"}}));
+  entries.overlay(plain_pixels());
   return standalone_recipe(entries, "optimize");
 }
 
