@@ -133,7 +133,9 @@ class Src final : public Element {
       });
       return passes ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
     };
-    for (const auto type : {GST_PAD_PROBE_TYPE_BUFFER, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM}) {
+    // A probe of events is not shown flushes.
+    for (const auto type :
+         {GST_PAD_PROBE_TYPE_BUFFER, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, GST_PAD_PROBE_TYPE_EVENT_FLUSH}) {
       gst_pad_add_probe(pad, type, probe, this, nullptr);
     }
     gst_ghost_pad_set_target(GST_GHOST_PAD(pad_), pad);
@@ -186,6 +188,7 @@ class Src final : public Element {
 
   GstEvent* follow(GstEvent* event) {
     if (has_flag(event, GST_EVENT_TYPE_SERIALIZED)) stream_.follow(event);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) paced_from_ = Clock::time_point::min();
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_camera_) report_losses();
     if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS || pixel_aspect_ == 0) return event;
     const Ref<GstEvent> replaced(event);

@@ -60,6 +60,7 @@ TEST_F(Src, SeeksWithoutRepeatingFrameNumbers) {
   const auto again = pipeline.take_results();
   ASSERT_EQ(again.size(), 50);
   EXPECT_EQ(again[0].frame, first.back().frame + 1);
+  EXPECT_NEAR(again[0].time.count(), 0, 1e-6);
 }
 
 TEST_F(Src, StartsAgainWithAnotherFile) {
