@@ -2,6 +2,7 @@
 
 #include <gst/base/gstbasetransform.h>
 
+#include "plugins/base/video.hpp"
 #include "plugins/meta/notice.hpp"
 
 namespace fovea::gst {
@@ -61,6 +62,11 @@ void ResultFilter::override_methods(gpointer klass) {
     auto& filter = of<ResultFilter>(self);
     Ref<GstEvent> event(received);
     return filter.guard([&] { filter.receive(event); }) && parent()->sink_event(self, event.release());
+  };
+  methods->propose_allocation = [](GstBaseTransform* self, GstQuery* decided, GstQuery* query) -> gboolean {
+    const gboolean answered = parent()->propose_allocation(self, decided, query);
+    refuse_crop_meta(query);
+    return answered;
   };
   methods->query = [](GstBaseTransform* self, GstPadDirection direction, GstQuery* query) -> gboolean {
     const bool asks =

@@ -29,7 +29,7 @@ GstVideoInfo describe_video(const Image& image);
 // A new buffer of that format. Its rows lie where elements that do not read strides expect them.
 Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info);
 
-// For an allocation query: a model must see the picture that the caps describe.
+// For an allocation query: pixels and boxes must be those of the picture that the caps describe.
 void refuse_crop_meta(GstQuery* query);
 
 // A copy in the layout that `info` implies, with the camera's time if it has that.

@@ -1,4 +1,5 @@
 #include <gst/analytics/analytics.h>
+#include <gst/video/video.h>
 
 #include "plugins/meta/metas.hpp"
 #include "tests/support/elements.hpp"
@@ -47,6 +48,17 @@ TEST(Postprocess, BothMetasFollowThePicture) {
     expect_box(infer() + " ! foveapostprocess ! " + neighbour, box);
     expect_box(infer() + " ! " + neighbour + " ! foveapostprocess", box);
   }
+}
+
+TEST(Postprocess, GetsCroppedPixelsWhereTheSinkWouldCropThemItself) {
+  const Harness harness(infer() + " ! videocrop left=60 top=10 ! foveapostprocess");
+  for (const GType api : {GST_VIDEO_META_API_TYPE, GST_VIDEO_CROP_META_API_TYPE})
+    gst_harness_add_propose_allocation_meta(harness, api, nullptr);
+  harness.set_size(size);
+  gst_harness_push(harness, marked_frame(size, marker));
+  const auto frame = harness.pull();
+  EXPECT_EQ(gst_buffer_get_video_crop_meta(frame.get()), nullptr);
+  EXPECT_THAT(standard_box(frame.get(), 0), is_near({40, 30, 240, 90}, 1));
 }
 
 TEST(Postprocess, BranchesOfATeeGetTheirOwnResults) {
