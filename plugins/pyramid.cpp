@@ -70,7 +70,7 @@ class PyramidElement final : public Element {
     carry_over<JobsMeta>(frame.get(), level.get(), shape);
     ResultMeta& meta = *find_meta<ResultMeta>(level.get());
     meta.result.size = shape.geometry.stored;
-    publish_anew(level.get(), meta);
+    if (meta.standard_entries > 0) publish_anew(level.get(), meta);
     return gst_pad_push(src_, level.release());
   }
 

@@ -34,7 +34,6 @@ class PythonElement final : public ResultFilter {
     result.texts = std::move(found->texts);
     // The function has not judged these, so a tracker must not bring them in. Blurring still covers them.
     for (Object& weak : result.weak) weak.score = 0;
-    withdraw_standard(buffer);
     publish_anew(buffer, meta);
   }
 

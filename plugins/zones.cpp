@@ -23,10 +23,7 @@ class ZonesElement final : public ResultFilter {
  protected:
   void process(GstBuffer* buffer, ResultMeta& meta) override {
     import_detections(buffer, meta);
-    if (zones_->drop_ignored(meta.result, stream().geometry())) {
-      withdraw_standard(buffer);
-      publish_anew(buffer, meta);
-    }
+    if (zones_->drop_ignored(meta.result, stream().geometry())) publish_anew(buffer, meta);
     zones_->judge(meta.result, stream().geometry());
   }
 

@@ -154,11 +154,14 @@ void publish_tracks(GstBuffer* buffer, ResultMeta& meta) {
   meta.standard_entries = gst_analytics_relation_get_length(relations);
 }
 
-void withdraw_standard(GstBuffer* buffer) {
+// Single entries cannot be removed from the standard meta.
+void publish_anew(GstBuffer* buffer, ResultMeta& meta) {
   if (GstMeta* standard = gst_buffer_get_meta(buffer, GST_ANALYTICS_RELATION_META_API_TYPE)) {
     standard->flags = GST_META_FLAG_NONE;  // a pool locks the metas that it keeps
     gst_buffer_remove_meta(buffer, standard);
   }
+  meta.standard_ids.clear();
+  add_standard(buffer, meta, meta.result, no_object);
 }
 
 #else
@@ -171,7 +174,7 @@ void add_standard(GstBuffer* /*buffer*/, ResultMeta& /*meta*/, const Findings& /
 
 void import_detections(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
 void publish_tracks(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
-void withdraw_standard(GstBuffer* /*buffer*/) {}
+void publish_anew(GstBuffer* /*buffer*/, ResultMeta& /*meta*/) {}
 
 #endif
 
@@ -180,11 +183,6 @@ void publish(GstBuffer* buffer, ResultMeta& meta, Findings found, int parent) {
   meta.result.number(found);
   add_standard(buffer, meta, found, parent);
   meta.result.attach(std::move(found), parent);
-}
-
-void publish_anew(GstBuffer* buffer, ResultMeta& meta) {
-  meta.standard_ids.clear();
-  if (meta.standard_entries > 0) add_standard(buffer, meta, meta.result, no_object);
 }
 
 }  // namespace fovea::gst

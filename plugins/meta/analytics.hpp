@@ -12,13 +12,10 @@ void import_detections(GstBuffer* buffer, ResultMeta& meta);
 // is attached even if there are none. There a parent contains them.
 void publish(GstBuffer* buffer, ResultMeta& meta, Findings found, int parent = no_object);
 
-// Gives a buffer that has no standard meta yet all that the result holds.
+// Gives a writable buffer a standard meta with all that the result holds, in place of any that it has.
 void publish_anew(GstBuffer* buffer, ResultMeta& meta);
 
 // After tracking: links each detection to its track, and adds the objects that the tracker has added.
 void publish_tracks(GstBuffer* buffer, ResultMeta& meta);
-
-// Takes the standard meta off a writable buffer. Single entries cannot be removed from it.
-void withdraw_standard(GstBuffer* buffer);
 
 }  // namespace fovea::gst

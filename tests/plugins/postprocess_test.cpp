@@ -1,6 +1,7 @@
 #include <gst/analytics/analytics.h>
 #include <gst/video/video.h>
 
+#include "plugins/meta/analytics.hpp"
 #include "plugins/meta/metas.hpp"
 #include "tests/support/elements.hpp"
 
@@ -59,6 +60,15 @@ TEST(Postprocess, GetsCroppedPixelsWhereTheSinkWouldCropThemItself) {
   const auto frame = harness.pull();
   EXPECT_EQ(gst_buffer_get_video_crop_meta(frame.get()), nullptr);
   EXPECT_THAT(standard_box(frame.get(), 0), is_near({40, 30, 240, 90}, 1));
+}
+
+TEST(StandardMeta, GetsAnObjectThatIsAddedToAnEmptyFrame) {
+  const Ref<GstBuffer> frame(gst_buffer_new());
+  ResultMeta meta;
+  publish(frame.get(), meta, {});
+  meta.result.objects.push_back({.box = {1, 2, 30, 40}, .score = 1, .label = "marker", .id = 0});
+  publish_anew(frame.get(), meta);
+  EXPECT_THAT(standard_box(frame.get(), 0), is_near({1, 2, 30, 40}, 0));
 }
 
 TEST(Postprocess, BranchesOfATeeGetTheirOwnResults) {
