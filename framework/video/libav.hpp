@@ -8,6 +8,7 @@ extern "C" {
 #include <array>
 #include <memory>
 
+#include "framework/support/error.hpp"
 #include "framework/video/packet_ring.hpp"
 
 namespace fovea::av {
@@ -30,6 +31,17 @@ inline std::int64_t ticks(Seconds time) {
 
 inline AVCodecID codec_id(Codec codec) {
   return std::array{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_MJPEG}.at(static_cast<size_t>(codec));
+}
+
+// Throws Error if libavcodec lacks the codec.
+inline Owned<AVCodecContext> open_decoder(AVCodecID codec, int threads = 1) {
+  Owned<AVCodecContext> context(avcodec_alloc_context3(avcodec_find_decoder(codec)));
+  context->thread_count = threads;
+  context->max_pixels = std::int64_t{largest_side} * largest_side;
+  context->log_level_offset = AV_LOG_TRACE;  // the caller reports damage
+  if (avcodec_open2(context.get(), nullptr, nullptr) < 0)
+    throw Error("libavcodec cannot decode this {} stream", avcodec_get_name(codec));
+  return context;
 }
 
 // A copy, with the padding that the libraries read past the end.

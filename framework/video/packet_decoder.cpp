@@ -23,13 +23,8 @@ Image to_image(const std::shared_ptr<AVFrame>& frame) {
 }  // namespace
 
 std::vector<PacketDecoder::Picture> PacketDecoder::decode(const Packet* packet) {
-  if (packet != nullptr && (!context_ || context_->codec_id != av::codec_id(packet->codec))) {
-    av::Owned<AVCodecContext> context(avcodec_alloc_context3(avcodec_find_decoder(av::codec_id(packet->codec))));
-    context->max_pixels = std::int64_t{largest_side} * largest_side;
-    context->log_level_offset = AV_LOG_TRACE;
-    if (avcodec_open2(context.get(), nullptr, nullptr) < 0) throw Error("libavcodec has no decoder for the pictures");
-    context_ = std::move(context);
-  }
+  if (packet != nullptr && (!context_ || context_->codec_id != av::codec_id(packet->codec)))
+    context_ = av::open_decoder(av::codec_id(packet->codec));
   if (!context_) return {};
   const auto copy = packet != nullptr ? av::copy_packet(packet->bytes) : nullptr;
   if (copy) copy->pts = packet->number;

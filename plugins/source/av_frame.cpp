@@ -44,16 +44,6 @@ void overlay(GstVideoColorimetry& colour, const GstVideoColorimetry& stated, boo
 
 }  // namespace
 
-av::Owned<AVCodecContext> open_decoder(AVCodecID codec, int threads) {
-  av::Owned<AVCodecContext> context(avcodec_alloc_context3(avcodec_find_decoder(codec)));
-  context->thread_count = threads;
-  context->max_pixels = std::int64_t{largest_side} * largest_side;
-  context->log_level_offset = AV_LOG_TRACE;  // damage is reported on the bus, not printed
-  if (avcodec_open2(context.get(), nullptr, nullptr) < 0)
-    throw Error("libavcodec cannot decode this {} stream", avcodec_get_name(codec));
-  return context;
-}
-
 GstVideoInfo describe_picture(const AVFrame& picture, const GstVideoCodecState& input) {
   GstVideoInfo format;
   gst_video_info_set_format(&format, to_format(picture.format), picture.width, picture.height);

@@ -1,4 +1,4 @@
-// libavcodec's decoders, and the way from their pictures to GStreamer's frames.
+// The way from libavcodec's pictures to GStreamer's frames.
 #pragma once
 
 #include <gst/video/video.h>
@@ -8,9 +8,6 @@
 #include "plugins/base/ref.hpp"
 
 namespace fovea::gst {
-
-// Throws Error if libavcodec lacks the codec.
-av::Owned<AVCodecContext> open_decoder(AVCodecID codec, int threads);
 
 // The picture's format. The container decides rate and pixel aspect; the picture decides colour where it says.
 // Throws Error for a pixel format that GStreamer has no name for.

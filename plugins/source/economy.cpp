@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "framework/support/limits.hpp"
-#include "plugins/source/av_frame.hpp"
 
 namespace fovea::gst {
 namespace {
 
 // Null if it gives no whole picture by itself.
 av::Owned<AVFrame> decode_alone(const Packet& keyframe) {
-  const auto context = open_decoder(av::codec_id(keyframe.codec), 1);
+  const auto context = av::open_decoder(av::codec_id(keyframe.codec));
   av::Owned<AVFrame> picture(av_frame_alloc());
   avcodec_send_packet(context.get(), av::copy_packet(keyframe.bytes).get());
   avcodec_send_packet(context.get(), nullptr);

@@ -122,7 +122,7 @@ GstFlowReturn H26xDecoder::configure(GstVideoCodecState* state) {
   if (goes_on) return GST_FLOW_OK;
 
   context_.reset();
-  context_ = open_decoder(codec, settings().integer("max_threads"));
+  context_ = av::open_decoder(codec, settings().integer("max_threads"));
   return GST_FLOW_OK;
 }
 
