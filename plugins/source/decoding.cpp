@@ -17,6 +17,17 @@ bool is_picture(std::string_view type) {
   return type.starts_with("video/") || type.starts_with("image/");
 }
 
+constexpr const char* first_track = "fovea-first-track";  // on an element, until it has announced all its pads
+
+// The packets of a second decoder would be recorded among those of the first. `pad` is one of decodebin's.
+bool is_further_track(GstPad* pad, std::string_view type) {
+  if (type != "video/x-h264" && type != "video/x-h265" && type != "image/jpeg") return false;
+  const Ref<GstPad> track(gst_ghost_pad_get_target(GST_GHOST_PAD(pad)));
+  auto* demuxer = G_OBJECT(GST_PAD_PARENT(track.get()));
+  g_object_replace_data(demuxer, first_track, nullptr, track.get(), nullptr, nullptr);
+  return g_object_get_data(demuxer, first_track) != track.get();
+}
+
 const char* package_for(std::string_view type) {
   static const std::map<std::string_view, const char*> packages{
       {"video/quicktime", "gst-plugins-good"},   {"video/x-matroska", "gst-plugins-good"},
@@ -70,7 +81,10 @@ Decoding::Decoding(GstElement* bin, Hooks hooks)
     : bin_(bin), hooks_(std::move(hooks)), decoder_(add_stock_element(bin, "decodebin", "gst-plugins-base")) {
   connect(
       decoder_, "autoplug-continue",
-      [](GstElement*, GstPad*, GstCaps* caps, Decoding* self) -> gboolean { return self->should_decode(caps); }, this);
+      [](GstElement*, GstPad* pad, GstCaps* caps, Decoding* self) -> gboolean {
+        return !is_further_track(pad, media_type(caps)) && self->should_decode(caps);
+      },
+      this);
   connect(
       decoder_, "unknown-type",
       [](GstElement*, GstPad*, GstCaps* caps, Decoding* self) { self->note_undecodable(caps); }, this);
@@ -127,6 +141,9 @@ void Decoding::note_undecodable(GstCaps* caps) {
 }
 
 void Decoding::configure(GstElement* element) const {
+  connect(
+      element, "no-more-pads", [](GObject* demuxer, gpointer) { g_object_set_data(demuxer, first_track, nullptr); },
+      nullptr);
   if (has_property(element, "max-threads")) g_object_set(element, "max-threads", hooks_.threads(), nullptr);
   // A recording or a viewer may start at any keyframe.
   if (has_property(element, "config-interval")) g_object_set(element, "config-interval", -1, nullptr);

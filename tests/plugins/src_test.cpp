@@ -1,3 +1,8 @@
+#include <gst/video/gstvideodecoder.h>
+
+#include <atomic>
+
+#include "plugins/base/element.hpp"
 #include "tests/support/elements.hpp"
 
 namespace fovea::gst {
@@ -61,6 +66,26 @@ TEST_F(Src, SeeksWithoutRepeatingFrameNumbers) {
   ASSERT_EQ(again.size(), 50);
   EXPECT_EQ(again[0].frame, first.back().frame + 1);
   EXPECT_NEAR(again[0].time.count(), 0, 1e-6);
+}
+
+TEST_F(Src, DecodesOnlyTheFirstOfTwoTracks) {
+  const auto path = make("two.mkv",
+                         "tee name=t ! queue ! x264enc tune=zerolatency ! m.video_0 t. ! queue ! videoscale ! "
+                         "video/x-raw,width=160,height=90 ! x264enc tune=zerolatency ! m.video_1 matroskamux name=m",
+                         5);
+  std::atomic<int> decoders = 0;
+  Pipeline pipeline("foveasrc name=last uri=" + path);
+  connect(
+      pipeline.get(), "deep-element-added",
+      [](GstBin*, GstBin*, GstElement* element, std::atomic<int>* count) {
+        *count += GST_IS_VIDEO_DECODER(element) ? 1 : 0;
+      },
+      &decoders);
+  ASSERT_EQ(pipeline.run(), "");
+  EXPECT_EQ(decoders.load(), 1);
+  const auto results = pipeline.take_results();
+  ASSERT_EQ(results.size(), 5);
+  EXPECT_EQ(results[0].size, (Size{320, 180}));
 }
 
 TEST_F(Src, StartsAgainWithAnotherFile) {
