@@ -1,7 +1,7 @@
 // foveasrc decodes a camera, a video file, a still or a folder of stills, and numbers the frames. It connects again to
-// a camera that fails, and drops its oldest frames if they are not taken in time. It never drops one of a file. A
-// truncated file, or a folder with unreadable stills, first gives all that can be read and then posts an error. Frames
-// over 16384 pixels a side are refused.
+// a camera that fails, and drops its oldest frames if they are not taken in time. It drops one of a file only if a
+// display downstream reports that it would come too late. A truncated file, or a folder with unreadable stills, first
+// gives all that can be read and then posts an error. Frames over 16384 pixels a side are refused.
 //
 // foveafeedback is the same element for stills and raw dumps that stand in for a camera: its frames are NV12 and count
 // as video. With a `rate` it is live, so foveainfer drops the frames that it cannot keep up with.
