@@ -1,5 +1,7 @@
 #include "framework/post/courier.hpp"
 
+#include <csignal>
+
 #include "framework/support/error.hpp"
 #include "framework/support/shared.hpp"
 
@@ -75,6 +77,11 @@ std::string Courier::take_news() {
 }
 
 void Courier::work() {
+  // OpenSSL raises SIGPIPE when it writes to a peer that has gone, which a route may do as late as when it closes.
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
   std::unique_lock lock(mutex_);
   std::deque<Letter> taken;
   for (Seconds pause{}; !stopping_;) {
@@ -108,6 +115,7 @@ void Courier::work() {
     changed_.wait_for(lock, rests ? pause : Seconds(1),
                       [&] { return stopping_ || (!rests && (!letters_.empty() || !taken.empty())); });
   }
+  route_.reset();
 }
 
 }  // namespace fovea
