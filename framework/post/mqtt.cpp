@@ -1,6 +1,7 @@
 // MQTT 3.1.1 with QoS 1. Counts and the status are retained, and the status is also the last will, which the broker
 // publishes at any end, since the connection closes without a farewell.
 #include <mosquitto.h>
+#include <poll.h>
 
 #include <set>
 
@@ -50,7 +51,7 @@ class Mqtt final : public Route {
   void deliver(std::deque<Letter>& letters) override {
     try {
       if (!client_) connect();
-      check(mosquitto_loop(client_.get(), 0, 1));
+      exchange(0);
       std::deque<int> ids;
       for (const Letter& letter : letters) {
         ids.push_back(publish(fmt::format("{}/{}/{}", topic_, safe_name(letter.stream), letter.kind), letter.json,
@@ -71,9 +72,21 @@ class Mqtt final : public Route {
       throw Error("{}", status == MOSQ_ERR_ERRNO ? last_error() : mosquitto_strerror(status));
   }
 
+  // In place of mosquitto_loop, which refuses descriptors from 1024 up. mosquitto_want_write holds throughout a TLS
+  // handshake, so it is the socket that says whether there is room to wait for.
+  void exchange(int milliseconds) {
+    mosquitto* client = client_.get();
+    pollfd watched{.fd = mosquitto_socket(client), .events = POLLOUT};
+    watched.events = poll(&watched, 1, 0) == 0 ? POLLIN | POLLOUT : POLLIN;
+    check(mosquitto_loop_write(client, 1));
+    poll(&watched, 1, milliseconds);
+    check(mosquitto_loop_read(client, 1));
+    check(mosquitto_loop_misc(client));
+  }
+
   template <typename Condition>
   void await(const Condition& holds) {
-    for (const auto start = Clock::now(); !holds(); check(mosquitto_loop(client_.get(), 200, 1))) {
+    for (const auto start = Clock::now(); !holds(); exchange(200)) {
       if (Clock::now() - start > patience) throw Error("it does not answer");
     }
   }

@@ -90,6 +90,15 @@ def test_no_event_is_lost_to_a_restart_of_the_broker(yard, processes):
     until(lambda: broker.heard("fovea/status")[-1] == "offline")
 
 
+def test_a_broker_is_reached_with_over_1024_open_files(yard, processes):
+    broker = Broker(processes, yard)
+    file = deployment(yard, {"a": WALK}, outputs=[{"mqtt": f"localhost:{broker.port}"}])
+    crowded = 'ulimit -Sn 2048; for _ in {1..1100}; do exec {held}</dev/null; done; exec fovea run "$0"'
+    result = call("bash", "-c", crowded, file)
+    assert result.returncode == 0, result.stderr
+    until(lambda: broker.heard("fovea/a/cross"))
+
+
 def test_a_webhook_is_tried_again_in_order(yard, hook):
     hook.replies += [503, 429, 200, 500]
     output = {"url": hook.url, "token": "MARKER", "counts": False}
