@@ -121,7 +121,9 @@ class Mqtt final : public Route {
     const std::string status = topic_ + "/status";
     const std::string_view will = "offline";
     check(mosquitto_will_set(client, status.c_str(), static_cast<int>(will.size()), will.data(), 1, true));
-    check(mosquitto_connect_async(client, host_.c_str(), port_, keep_alive_seconds));
+    // It tries only the first address that it can bind for, and that of localhost is often ::1.
+    check(mosquitto_connect_bind_async(client, host_.c_str(), port_, keep_alive_seconds,
+                                       host_ == "localhost" ? "127.0.0.1" : nullptr));
     await([&] { return answer_ == 0; });
     const int id = publish(status, "online", true);
     await([&] { return acknowledged_.erase(id) > 0; });
