@@ -15,6 +15,22 @@ namespace {
 constexpr int keep_alive_seconds = 15;
 constexpr Seconds patience{10};
 
+// MQTT forbids some valid UTF-8, such as U+0080 to U+009F.
+bool may_be_in_topic(const std::string& text) {
+  return mosquitto_validate_utf8(text.c_str(), static_cast<int>(text.size())) == MOSQ_ERR_SUCCESS;
+}
+
+std::string topic_level(const std::string& stream) {
+  auto name = safe_name(stream);
+  if (may_be_in_topic(name)) return name;
+  std::string ascii;
+  for (const char letter : name) {
+    const auto code = static_cast<unsigned char>(letter);
+    ascii += code < 0x80 ? std::string(1, letter) : fmt::format("%{:02X}", code);
+  }
+  return ascii;
+}
+
 class Mqtt final : public Route {
  public:
   explicit Mqtt(const Settings& settings) : settings_(settings), topic_(settings.text("topic")) {
@@ -33,8 +49,8 @@ class Mqtt final : public Route {
           settings.origin("url"));
     }
     host_ = host[0];
-    if (topic_.empty() || mosquitto_pub_topic_check(topic_.c_str()) != MOSQ_ERR_SUCCESS)
-      throw ConfigError("{}: topic: it may not be empty or hold + or #", settings.origin("topic"));
+    if (topic_.empty() || !may_be_in_topic(topic_) || mosquitto_pub_topic_check(topic_.c_str()) != MOSQ_ERR_SUCCESS)
+      throw ConfigError("{}: topic: it may not be empty or hold +, # or control characters", settings.origin("topic"));
     if (settings.has("password") && !settings.has("username"))
       throw ConfigError("{}: `password` needs `username`", settings.origin("password"));
     for (const char* key : {"ca", "certificate", "key"}) {
@@ -54,7 +70,7 @@ class Mqtt final : public Route {
       exchange(0);
       std::deque<int> ids;
       for (const Letter& letter : letters) {
-        ids.push_back(publish(fmt::format("{}/{}/{}", topic_, safe_name(letter.stream), letter.kind), letter.json,
+        ids.push_back(publish(fmt::format("{}/{}/{}", topic_, topic_level(letter.stream), letter.kind), letter.json,
                               letter.kind == "counts"));
       }
       for (; !ids.empty(); ids.pop_front(), letters.pop_front())

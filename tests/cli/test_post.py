@@ -99,6 +99,15 @@ def test_a_broker_is_reached_with_over_1024_open_files(yard, processes):
     until(lambda: broker.heard("fovea/a/cross"))
 
 
+def test_a_name_that_mqtt_forbids_is_encoded(yard, processes):
+    broker = Broker(processes, yard)
+    fovea("run", deployment(yard, {"a\x92": WALK}, outputs=[{"mqtt": f"127.0.0.1:{broker.port}"}]))
+    until(lambda: broker.heard("fovea/a%C2%92/cross"))
+    assert "control characters" in refusal(
+        "check", deployment(yard, {"a": WALK}, outputs=[{"mqtt": {"topic": "a\tb"}}])
+    )
+
+
 def test_a_webhook_is_tried_again_in_order(yard, hook):
     hook.replies += [503, 429, 200, 500]
     output = {"url": hook.url, "token": "MARKER", "counts": False}
