@@ -1,5 +1,5 @@
 // MQTT 3.1.1 with QoS 1. Counts and the status are retained, and the status is also the last will, which the broker
-// publishes at any end, since the connection closes without a farewell.
+// publishes at any end, since the last connection with that status closes without a farewell.
 #include <mosquitto.h>
 #include <poll.h>
 
@@ -7,6 +7,7 @@
 
 #include "framework/post/courier.hpp"
 #include "framework/support/error.hpp"
+#include "framework/support/shared.hpp"
 #include "framework/support/text.hpp"
 
 namespace fovea {
@@ -62,6 +63,12 @@ class Mqtt final : public Route {
       throw ConfigError("{}: `certificate` and `key` need each other and `ca`", settings.origin("url"));
   }
 
+  ~Mqtt() override {
+    if (status_.use_count() > 1) mosquitto_disconnect(client_.get());
+  }
+  Mqtt(const Mqtt&) = delete;
+  Mqtt& operator=(const Mqtt&) = delete;
+
   [[nodiscard]] std::string name() const override { return fmt::format("the broker {}:{}", host_, port_); }
 
   void deliver(std::deque<Letter>& letters) override {
@@ -76,12 +83,15 @@ class Mqtt final : public Route {
       for (; !ids.empty(); ids.pop_front(), letters.pop_front())
         await([&] { return acknowledged_.erase(ids.front()) > 0; });
     } catch (const Error&) {
+      status_.reset();
       client_.reset();
       throw;
     }
   }
 
  private:
+  struct Status {};
+
   void check(int status) const {
     if (answer_ > 0) throw Error("{}", mosquitto_connack_string(answer_));
     if (status != MOSQ_ERR_SUCCESS)
@@ -119,7 +129,7 @@ class Mqtt final : public Route {
     answer_ = -1;
     acknowledged_.clear();
     check(initialised);
-    client_.reset(mosquitto_new(nullptr, true, this));
+    client_.reset(mosquitto_new(id_.c_str(), true, this));
     mosquitto* client = client_.get();
     if (client == nullptr) throw Error("{}", last_error());
     const auto given = [&](const char* key) { return settings_.has(key) ? settings_.text(key).c_str() : nullptr; };
@@ -141,6 +151,7 @@ class Mqtt final : public Route {
     check(mosquitto_connect_bind_async(client, host_.c_str(), port_, keep_alive_seconds,
                                        host_ == "localhost" ? "127.0.0.1" : nullptr));
     await([&] { return answer_ == 0; });
+    status_ = shared_by<Status>(name() + ' ' + status);
     const int id = publish(status, "online", true);
     await([&] { return acknowledged_.erase(id) > 0; });
   }
@@ -150,6 +161,9 @@ class Mqtt final : public Route {
   std::string host_;
   int port_;
   bool uses_tls_;
+  // With the same id, the broker ends a connection that has died unnoticed, and sends its will, before the next begins.
+  std::string id_ = "fovea" + random_id();
+  std::shared_ptr<Status> status_;  // held by all that are connected with the same one
   int answer_ = -1;
   std::set<int> acknowledged_;
   std::unique_ptr<mosquitto, decltype(&mosquitto_destroy)> client_{nullptr, mosquitto_destroy};

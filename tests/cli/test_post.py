@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -106,6 +107,20 @@ def test_a_name_that_mqtt_forbids_is_encoded(yard, processes):
     assert "control characters" in refusal(
         "check", deployment(yard, {"a": WALK}, outputs=[{"mqtt": {"topic": "a\tb"}}])
     )
+
+
+def test_the_status_stays_online_when_a_reload_changes_the_output(yard, processes):
+    broker = Broker(processes, yard)
+    output = {"url": f"127.0.0.1:{broker.port}"}
+    site = Site(processes, yard, {"a": WALK | {"pace": True, "loop": True}}, outputs=[{"mqtt": output}])
+    until(lambda: broker.heard("fovea/a/counts"))
+    output["counts"] = False
+    site.save()
+    site.process.send_signal(signal.SIGHUP)
+    until(lambda: broker.heard("fovea/status").count("online") == 2)
+    site.await_frames("a")
+    assert broker.heard("fovea/status")[-1] == "online" and site.stop() == 0
+    until(lambda: broker.heard("fovea/status")[-1] == "offline")
 
 
 def test_a_webhook_is_tried_again_in_order(yard, hook):
