@@ -34,7 +34,9 @@ class Webhook final : public Route {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, 10L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, +[](char*, size_t /*one*/, size_t count, void*) { return count; });
-    if (settings.has("ca")) curl_easy_setopt(curl, CURLOPT_CAINFO, settings.text("ca").c_str());
+    if (!settings.has("ca")) return;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, settings.text("ca").c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, static_cast<const char*>(nullptr));  // Debian's has a default
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
