@@ -67,7 +67,6 @@ void Publisher::send(Channel& channel, Body body) {
     throw Error("a message on {} has more than 64 MiB; set a lower `height`", name);
   socket_->send(name, true);
   socket_->send(std::move(bytes));
-  if (socket_->waiting_bytes() > limits::published_bytes) listen();
 }
 
 void Publisher::send_statuses() {
@@ -118,6 +117,8 @@ void Publisher::Channel::send(Body body) {
   if (const auto* sent = std::get_if<Result>(&body)) count(sent->result);
   if (status_.state != state) publisher_->send(*this, status_);
   publisher_->send(*this, std::move(body));
+  // Not after a status: this may throw, and those are also sent where nothing could catch it.
+  if (publisher_->socket_ && publisher_->socket_->waiting_bytes() > limits::published_bytes) publisher_->listen();
 }
 
 }  // namespace fovea::wire

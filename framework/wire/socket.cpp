@@ -132,11 +132,14 @@ struct Socket::State {
   std::shared_ptr<zmq::context_t> context;
   std::thread doorkeeper;
   zmq::socket_t socket;
+  std::string inproc_name;  // that it listens on
 
   State() = default;
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
+    // Closing frees the name only later, on another thread.
+    if (!inproc_name.empty()) zmq_unbind(socket.handle(), inproc_name.c_str());
     socket.close();
     if (!doorkeeper.joinable()) return;
     context->shutdown();
@@ -198,6 +201,7 @@ Socket::Socket(Role role, const std::string& endpoint, const Settings& keys, int
   } catch (const zmq::error_t& error) {
     throw ConfigError("cannot {} {}: {}", listens ? "listen on" : "connect to", full, error.what());
   }
+  if (listens && full.starts_with("inproc:")) state_->inproc_name = full;
 }
 
 Socket::~Socket() = default;
