@@ -13,7 +13,6 @@
 #include "framework/support/limits.hpp"
 #include "framework/support/text.hpp"
 #include "framework/wire/subscriber.hpp"
-#include "pipelines/deployment.hpp"
 #include "pipelines/http_server.hpp"
 #include "pipelines/trigger.hpp"
 
@@ -215,7 +214,8 @@ const std::string& Viewer::url() const {
 
 std::unique_ptr<Viewer> open_own_viewer(Settings server) {
   const auto open = [&] {
-    return std::make_unique<Viewer>(std::vector<std::string>{view_endpoint}, server, Settings(wire::client_keys()));
+    return std::make_unique<Viewer>(std::vector<std::string>{wire::view_endpoint}, server,
+                                    Settings(wire::client_keys()));
   };
   try {
     return open();

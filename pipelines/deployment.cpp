@@ -8,6 +8,7 @@
 #include "framework/image/still.hpp"
 #include "framework/support/error.hpp"
 #include "framework/tracking/schedule.hpp"
+#include "framework/wire/socket.hpp"
 #include "framework/zones/zones.hpp"
 #include "plugins/base/video_stream.hpp"
 #include "plugins/elements.hpp"
@@ -148,7 +149,7 @@ std::vector<Deployment::Output> Deployment::all_outputs() const {
     file.replace_filename(file.stem().string() + "-{stream}" + file.extension().string());
     settings.set("location", file.string(), settings.origin("location"));
   }
-  if (view) all.push_back({"zmq", Settings(gst::zmq_sink_type().keys, {{"endpoint", view_endpoint}})});
+  if (view) all.push_back({"zmq", Settings(gst::zmq_sink_type().keys, {{"endpoint", wire::view_endpoint}})});
   return all;
 }
 

@@ -79,9 +79,6 @@ const Keys& source_section_keys();
 const Keys& api_keys();
 const Keys& view_section_keys();
 
-// Where a deployment publishes for its own viewer.
-inline constexpr const char* view_endpoint = "inproc://view";
-
 // The element for a source. Throws ConfigError for a key that it does not have.
 const gst::ElementType& source_type(const Settings& source);
 

@@ -11,6 +11,8 @@
 namespace fovea::wire {
 
 inline constexpr const char* default_endpoint = "tcp://127.0.0.1:5560";
+// Where a deployment publishes for its own viewer.
+inline constexpr const char* view_endpoint = "inproc://view";
 
 // The CURVE keys of the side that listens, and of the side that connects.
 const Keys& server_keys();
