@@ -3,7 +3,7 @@
 {{ regexReplaceAll "(?mi)((?:^|[{,])[ \\t]*)([0-9][\\w.]*|y|n|yes|no|on|off)([ \\t]*:\\s)" . "${1}\"${2}\"${3}" }}
 {{- end }}
 
-{{/* What the chart needs to know of the deployment, as JSON: its cameras, and whether it writes files. */}}
+{{/* What the chart needs to know of the deployment, as JSON: each camera's address, and whether it writes files. */}}
 {{- define "fovea.site" -}}
 {{- if contains "\x00" .Values.deployment }}{{ fail "deployment: save it as UTF-8" }}{{ end }}
 {{- $text := include "fovea.quoted" .Values.deployment }}
@@ -11,7 +11,9 @@
 {{- if $site.Error }}{{ fail (printf "deployment: %s; give it with --set-file" $site.Error) }}{{ end }}
 {{- if not (and (kindIs "map" $site.sources) $site.sources) }}{{ fail "deployment: it has no `sources`" }}{{ end }}
 
+{{- $cameras := dict }}
 {{- range $name, $source := $site.sources }}
+  {{- $_ := set $cameras $name (include "fovea.address" $source) }}
   {{- /* Fovea reads each name as it is written. */}}
   {{- if not (regexMatch (printf "(^|[\\s{,])[\"']?%s[\"']?\\s*:" (regexQuoteMeta $name)) $text) }}
     {{- fail (printf "deployment: Helm reads the name of a source as %s; put that name in quotes" $name) }}
@@ -23,7 +25,7 @@
 {{- end }}
 
 {{- $writes := regexMatch "\"(video|jpeg|accuracy)\"|\"json\":(\"[^-]|\\{)" (toRawJson $site.outputs | replace "{\"location\":\"-\"}" "\"-\"") }}
-{{- dict "cameras" (keys $site.sources | sortAlpha) "writes" $writes | toJson }}
+{{- dict "cameras" $cameras "writes" $writes | toJson }}
 {{- end }}
 
 {{- define "fovea.address" -}}
@@ -36,7 +38,7 @@ other camera, and no rollout hands one over. One that is renamed, or that the la
 worker, which may still be serving it.
 */}}
 {{- define "fovea.workers" -}}
-{{- $cameras := (include "fovea.site" . | fromJson).cameras }}
+{{- $cameras := keys .site.cameras | sortAlpha }}
 {{- $capacity := int .Values.capacity }}
 {{- $had := dict }}
 {{- $left := dict }}
@@ -54,10 +56,8 @@ worker, which may still be serving it.
 {{- range $name, $source := ($stored | dig "data" "site.yaml" "" | b64dec | include "fovea.quoted" | fromYaml).sources }}
   {{- if not (has $name $cameras) }}{{ $_ := set $freed (include "fovea.address" $source) (get $had $name) }}{{ end }}
 {{- end }}
-{{- if $freed }}
-  {{- range $name, $source := (include "fovea.quoted" .Values.deployment | fromYaml).sources }}
-    {{- with get $freed (include "fovea.address" $source) }}{{ $_ := set $left $name . }}{{ end }}
-  {{- end }}
+{{- range $name, $address := .site.cameras }}
+  {{- with get $freed $address }}{{ $_ := set $left $name . }}{{ end }}
 {{- end }}
 
 {{- $place := dict }}
@@ -104,4 +104,12 @@ worker, which may still be serving it.
   {{- end }}
 {{- end }}
 {{- toJson $all }}
+{{- end }}
+
+{{/* Adds .site and .workers to the context, which all templates share. So they see one state of the cluster. */}}
+{{- define "fovea.plan" -}}
+{{- if not .workers }}
+  {{- $_ := set . "site" (include "fovea.site" . | fromJson) }}
+  {{- $_ := set . "workers" (include "fovea.workers" . | fromJson) }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- include "fovea.plan" . }}
 {{- $name := printf "%s-viewer" .Release.Name }}
 {{- $viewer := .Values.viewer }}
 {{- $labels := include "fovea.labels" (list .Release.Name "viewer") }}
@@ -35,7 +36,7 @@ spec:
             - view
             - --listen=0.0.0.0:{{ $viewer.port }}
             - {{ printf "--hosts=%s" (concat $hosts $viewer.hosts | join ",") | quote }}
-            {{- range $number, $_ := include "fovea.workers" . | fromJson }}
+            {{- range $number, $_ := .workers }}
             - tcp://{{ $.Release.Name }}-worker-{{ $number }}-0.{{ $.Release.Name }}-workers:{{ $.Values.worker.feedPort }}
             {{- end }}
           env:

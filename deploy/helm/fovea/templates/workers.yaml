@@ -1,9 +1,10 @@
+{{- include "fovea.plan" . }}
 {{- $release := .Release.Name }}
 {{- $worker := deepCopy .Values.worker }}
 {{- with dig "resources" "requests" "cpu" "" $worker }}
   {{- $_ := merge $worker.resources (dict "limits" (dict "cpu" .)) }}
 {{- end }}
-{{- $writes := (include "fovea.site" . | fromJson).writes }}
+{{- $writes := .site.writes }}
 {{- $labels := include "fovea.labels" (list $release "worker") }}
 {{- if gt (len $release) 40 }}{{ fail "the name of the release has over 40 characters" }}{{ end }}
 # It may hold passwords, in more forms than the chart could tell.
@@ -58,7 +59,7 @@ spec:
       authorization:
         credentials: {name: {{ include "fovea.tokenSecret" . }}, key: token}
 {{- end }}
-{{- range $number, $share := include "fovea.workers" . | fromJson }}
+{{- range $number, $share := .workers }}
 {{- $name := printf "%s-worker-%s" $release $number }}
 {{- $own := printf "%s\nfovea/worker: %q" $labels $number }}
 ---
