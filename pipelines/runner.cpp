@@ -1,5 +1,7 @@
 #include "pipelines/runner.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -14,6 +16,15 @@ constexpr Seconds tick_interval{0.1};
 constexpr Seconds rate_interval{2};
 constexpr Seconds replacing_patience{5};
 constexpr Seconds stopping_patience{25};
+
+// A camera holds six descriptors, the usual soft limit is 1024, and GLib aborts when it cannot get one.
+void allow_many_open_files() {
+  constexpr rlim_t enough = 65'536;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= enough) return;
+  limit.rlim_cur = std::min(limit.rlim_max, enough);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 }  // namespace
 
@@ -105,6 +116,7 @@ bool Runner::reconcile(const Observer& observer, Outcome& outcome) {
 }
 
 Runner::Outcome Runner::run(const Observer& observer) {
+  allow_many_open_files();
   gst::start_gstreamer();
   std::mutex mutex;  // lets one observer call run at a time
   const auto serialised = [&](const auto& call) {

@@ -166,6 +166,14 @@ def test_a_failed_output_shows_in_readiness_and_the_exit_code(tmp_path, processe
     assert any(line["level"] == "error" and "/dev/full" in line["message"] and line["utc"] for line in lines)
 
 
+def test_sources_may_need_more_open_files_than_the_soft_limit(tmp_path):
+    stills = [picture(tmp_path / "a.png").name] * 20
+    site = {"models": {"red": str(small_marker(tmp_path))}, "sources": dict(enumerate(stills))}
+    (tmp_path / "site.yaml").write_text(json.dumps(site))
+    result = call("bash", "-c", 'ulimit -Sn 32; exec fovea run "$0"', tmp_path / "site.yaml")
+    assert result.returncode == 0 and "20 frames" in result.stderr, result.stderr
+
+
 def test_a_terminal_gets_a_table(tmp_path, processes):
     (tmp_path / "site.yaml").write_text(
         json.dumps({"models": {"red": str(small_marker(tmp_path))}, "sources": {"gate": PATTERN}})
