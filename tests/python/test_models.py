@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import fovea
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -42,6 +43,18 @@ def test_a_real_model_gives_what_onnx_runtime_does(yolox_nano):
     (output,) = model.forward(pixels, core_id=1, priority=200)
     assert np.allclose(output.buffer, expected, atol=2e-3) and np.array_equal(pixels, before)
     assert np.shares_memory(output.buffer, model.outputs[0].buffer) and model.estimate_latency > 0
+
+
+@pytest.mark.parametrize("device", ["cpu", "ort"])
+def test_a_run_that_fails_says_so_and_the_next_one_works(tmp_path, device):
+    g = graphs.Graph(2, 2)
+    place = g.Cast(g.Reshape(g.ReduceMax("images"), [1]), to=onnx.TensorProto.INT64)
+    file = g.save(tmp_path / "marks.onnx", {"marks": g.ScatterElements(np.zeros(12), place, [1.0])})
+    (model,) = fovea.load(file, device=device)
+    assert model.forward(IMAGES)[0].buffer.argmax() == 11
+    with pytest.raises(RuntimeError, match="the model failed"):
+        model.forward(IMAGES * 2)
+    assert model.forward(IMAGES // 2)[0].buffer.argmax() == 5
 
 
 def test_outputs_last_as_long_as_they_are_held(tmp_path):

@@ -230,9 +230,10 @@ class OpenVinoFile final : public OpenFile, public GraphWriter {
   [[nodiscard]] ov::AnyMap properties(const Plan& plan, int streams) const {
     ov::AnyMap properties;
     if (is_cpu()) {
-      // The threads are not pinned, because they share the cores with decoding.
-      properties = {ov::num_streams(streams), ov::inference_num_threads(streams), ov::hint::enable_cpu_pinning(false),
-                    ov::hint::enable_hyper_threading(true)};
+      // With one stream of one thread, OpenVINO drops the exception of a run that fails, and leaves the last outputs.
+      // No stream is the same without that fault. The threads are not pinned: they share the cores with decoding.
+      properties = {ov::num_streams(streams == 1 ? 0 : streams), ov::inference_num_threads(streams),
+                    ov::hint::enable_cpu_pinning(false), ov::hint::enable_hyper_threading(true)};
     }
     if (plan.full_precision) properties.insert(ov::hint::execution_mode(ov::hint::ExecutionMode::ACCURACY));
     return properties;
