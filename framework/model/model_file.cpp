@@ -33,13 +33,7 @@ std::string other_files_state(const fs::path& path, std::string_view bytes) {
   std::vector<fs::path> files;
   if (path.extension() == ".xml")
     files = {fs::path(path).replace_extension(".bin"), path.parent_path() / "metadata.yaml"};
-  constexpr std::string_view location = "\x0a\x08location\x12";
-  const std::boyer_moore_horspool_searcher searcher(location.begin(), location.end());
-  for (const auto* at = bytes.begin(); (at = std::search(at, bytes.end(), searcher)) != bytes.end();) {
-    at += location.size();
-    const auto rest = bytes.substr(at - bytes.begin());
-    if (!rest.empty()) files.push_back(path.parent_path() / rest.substr(1, static_cast<unsigned char>(rest[0])));
-  }
+  for (const auto& name : weight_files(bytes)) files.push_back(path.parent_path() / name);
   std::string state;
   std::error_code missing;
   for (const auto& file : files) {
@@ -91,6 +85,18 @@ T cached_value(const fs::path& entry, const Make& make) {
 }
 
 }  // namespace
+
+std::set<std::string> weight_files(std::string_view onnx) {
+  std::set<std::string> names;
+  constexpr std::string_view location = "\x0a\x08location\x12";
+  const std::boyer_moore_horspool_searcher searcher(location.begin(), location.end());
+  for (const auto* at = onnx.begin(); (at = std::search(at, onnx.end(), searcher)) != onnx.end();) {
+    at += location.size();
+    const auto rest = onnx.substr(at - onnx.begin());
+    if (!rest.empty()) names.emplace(rest.substr(1, static_cast<unsigned char>(rest[0])));
+  }
+  return names;
+}
 
 // Those who name the same file share it, so that a pack is on its device once.
 struct ModelFile::Opened {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "framework/model/backend.hpp"
@@ -9,6 +10,9 @@
 namespace fovea {
 
 inline constexpr std::uintmax_t largest_model = std::uintmax_t{4} << 30U;  // bytes
+
+// The names of the files in which an ONNX model keeps weights, as it gives them.
+std::set<std::string> weight_files(std::string_view onnx);
 
 // What the one check of a model's rewrites found.
 struct Verdict {

@@ -57,6 +57,17 @@ def test_a_run_that_fails_says_so_and_the_next_one_works(tmp_path, device):
     assert model.forward(IMAGES // 2)[0].buffer.argmax() == 5
 
 
+@pytest.mark.parametrize("device", ["cpu", "ort"])
+def test_writing_over_its_weights_does_not_change_a_model(tmp_path, device):
+    g = graphs.Graph(64, 64)
+    weights = g.random.uniform(1, 2, g.shape).astype(np.float32)
+    file = g.save(tmp_path / "add.onnx", {"total": g.Add("images", weights)})
+    onnx.save(onnx.load(file), file, save_as_external_data=True, location="add.data")
+    (model,) = fovea.load(file, device=device)
+    (tmp_path / "add.data").write_bytes(bytes(weights.nbytes))
+    assert np.array_equal(model.forward(np.zeros_like(weights))[0].buffer, weights)
+
+
 def test_outputs_last_as_long_as_they_are_held(tmp_path):
     (model,) = fovea.load(graphs.weighted_sum(tmp_path / "sum.onnx"))
     kept = [model.forward([COUNTS, IMAGES + number])[0].buffer for number in range(400)]

@@ -9,7 +9,7 @@
 namespace fovea::onnx {
 namespace {
 
-constexpr std::uint32_t oldest_api = 17;  // all calls that are used here are in version 1.17
+constexpr std::uint32_t oldest_api = 18;  // all calls that are used here are in version 1.18
 constexpr int gpu_batch = 8;
 
 // The axis of a picture's rows; its columns follow.
@@ -147,7 +147,7 @@ std::string start_library() {
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(library.require("OrtGetApiBase"))();
   const OrtApi* api = base->GetApi(oldest_api);
   if (api == nullptr)
-    throw ConfigError(Fault::no_device, "ONNX Runtime {} is too old; install 1.17 or later", base->GetVersionString());
+    throw ConfigError(Fault::no_device, "ONNX Runtime {} is too old; install 1.18 or later", base->GetVersionString());
   Ort::InitApi(api);
   return base->GetVersionString();
 }

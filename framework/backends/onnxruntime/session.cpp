@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 
+#include "framework/model/model_file.hpp"
 #include "framework/model/ports.hpp"
 #include "framework/support/system.hpp"
 #include "framework/support/text.hpp"
@@ -83,6 +85,24 @@ Ort::SessionOptions session_options(const SessionPlan& plan, const std::string& 
   return session;
 }
 
+// ONNX Runtime maps files of weights, so that writing over one would change or crash its model. What it is handed, it
+// copies. It must get all files or none, and links and other folders are left for it to judge.
+Ort::Session start_session(const Ort::Env& environment, const std::string& model, const SessionPlan& plan) {
+  auto options = session_options(plan, model);
+  auto names = weight_files(model);
+  const auto lies_beside = [&](const std::string& name) {
+    std::error_code missing;
+    return !name.contains('/') && fs::is_regular_file(fs::symlink_status(plan.folder / name, missing));
+  };
+  if (plan.folder.empty() || !std::ranges::all_of(names, lies_beside)) names.clear();
+  std::list<std::string> contents;
+  for (const auto& name : names) {
+    std::string& bytes = contents.emplace_back(read_file(plan.folder / name, UINTMAX_MAX));
+    options.AddExternalInitializersFromFilesInMemory({name}, {bytes.data()}, {bytes.size()});
+  }
+  return {environment, model.data(), model.size(), options};
+}
+
 // A GPU copies to and from pinned memory directly.
 Ort::MemoryInfo host_memory(const Device& device) {
   if (device.name == "ort") return Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
@@ -93,7 +113,7 @@ class Session final : public Network {
  public:
   Session(const Ort::Env& environment, const std::string& model, SessionPlan wanted)
       : plan(std::move(wanted)),
-        session(environment, model.data(), model.size(), session_options(plan, model)),
+        session(start_session(environment, model, plan)),
         memory(host_memory(plan.device)),
         allocator(session, memory) {
     for (size_t i = 0; i < session.GetOutputCount(); ++i)

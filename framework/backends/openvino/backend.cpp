@@ -250,6 +250,7 @@ class OpenVinoBackend final : public Backend {
   explicit OpenVinoBackend(const Device& device) : device_(device.name) {
     for (char& letter : device_) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
 
+    core_.set_property(ov::enable_mmap(false));  // or writing over a file of weights would change or crash its model
     core_.add_extension(fast_silu_extension());
     core_.add_extension(missing_operators());
     try {
