@@ -80,6 +80,8 @@ class OpenFile {
   // A port of the cut that has no name gets the one that its tensor has in the file.
   virtual Outputs describe(const Plan& plan) { return {compile(plan)->outputs(), plan.input}; }
   virtual std::unique_ptr<Network> compile(const Plan& plan) = 0;
+  // Whether `compile` reads the file anew.
+  [[nodiscard]] virtual bool reads_again() const { return false; }
   // Reads what Network::save wrote.
   virtual std::unique_ptr<Network> load(std::istream& /*saved*/, const Plan& plan) { return compile(plan); }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include <fmt/ranges.h>
 #include "framework/model/devices.hpp"
@@ -41,6 +42,13 @@ std::string other_files_state(const fs::path& path, std::string_view bytes) {
                          fs::last_write_time(file, missing).time_since_epoch().count());
   }
   return state;
+}
+
+// The digest of a model's file, and the state of its other files.
+std::pair<std::string, std::string> state_of(const fs::path& path) {
+  const auto bytes = read_file(path, largest_model);
+  if (bytes.empty()) throw ConfigError(Fault::invalid_model, "the model {} is empty", path.string());
+  return {sha256(bytes), other_files_state(path, bytes)};
 }
 
 // Removes the entries that were used longest ago.
@@ -121,19 +129,15 @@ struct ModelFile::Opened {
 ModelFile::ModelFile(fs::path path, const std::string& device, std::string network, Caching caching)
     : path_(std::move(path)), network_(std::move(network)) {
   const auto devices = devices_for(path_, device);
-  const auto content = [&] {  // the bytes are freed before the back end reads them again
-    const auto bytes = read_file(path_, largest_model);
-    if (bytes.empty()) throw ConfigError(Fault::invalid_model, "the model {} is empty", path_.string());
-    digest_ = sha256(bytes);
-    return digest_ + ' ' + other_files_state(path_, bytes);
-  }();
+  std::tie(digest_, others_) = state_of(path_);
   std::exception_ptr refusal;
   bool was_missing = false;
   for (const auto& each : devices) {
     std::shared_ptr<Backend> backend;
     try {
       backend = find_backend(each);
-      const auto key = fmt::format("{} {} {} {}", FOVEA_VERSION, cache_format, backend->identity(), content);
+      const auto key =
+          fmt::format("{} {} {} {} {}", FOVEA_VERSION, cache_format, backend->identity(), digest_, others_);
       opened_ = shared_by<Opened>(key + path_.string(), backend, path_, caching == Caching::on ? key : "");
       return;
     } catch (const Error& error) {
@@ -189,9 +193,15 @@ std::unique_ptr<Network> ModelFile::network(Plan plan, Caching caching) const {
   plan.network = picked();
   const auto subject = nlohmann::json::to_cbor(plan);
   const bool kept = caching == Caching::on && backend().saves();
+  const auto compile = [&] {
+    if (opened_->file->reads_again() && state_of(path_) != std::pair(digest_, others_)) {
+      throw ConfigError("the model {} has changed since it was opened; start again to use it", path_.string());
+    }
+    return opened_->file->compile(plan);
+  };
   return through_cache(
       kept ? opened_->entry({subject.begin(), subject.end()}, ".network") : "",
-      [&](std::istream& file) { return opened_->file->load(file, plan); }, [&] { return opened_->file->compile(plan); },
+      [&](std::istream& file) { return opened_->file->load(file, plan); }, compile,
       [](const std::unique_ptr<Network>& network, std::ostream& file) { network->save(file); });
 }
 

@@ -43,6 +43,7 @@ class ModelFile {
   [[nodiscard]] Outputs describe(Plan plan) const;
   // Calls `check` unless its answer to `question` is in the cache.
   [[nodiscard]] Verdict verdict(const std::string& question, const std::function<Verdict()>& check) const;
+  // Also throws ConfigError if that needs the file, and it has changed.
   [[nodiscard]] std::unique_ptr<Network> network(Plan plan, Caching caching = Caching::on) const;
 
  private:
@@ -53,6 +54,7 @@ class ModelFile {
   fs::path path_;
   std::string network_;
   std::string digest_;
+  std::string others_;  // the state of the files that belong to it
   std::string detour_;
   std::shared_ptr<Opened> opened_;
 };

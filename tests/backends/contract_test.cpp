@@ -142,6 +142,18 @@ INSTANTIATE_TEST_SUITE_P(StandIns, Contract, testing::Values("bpu", "nnie"), nam
 #ifdef FOVEA_TEST_MODELS
 INSTANTIATE_TEST_SUITE_P(Runtimes, Contract, testing::Values("cpu", "ort", "tpu", "tpu_soc"), name_of);
 
+TEST(ModelFile, DoesNotCompileAnotherFileOfTheSameName) {
+  for (const char* device : {"cpu", "ort"}) {
+    Scratch scratch;
+    const auto copy = [&](const char* file) { return scratch.write("model.onnx", read_file(file, INT32_MAX)); };
+    const ModelFile file(copy(FOVEA_TEST_MODELS "/sum.onnx"), device, {}, ModelFile::Caching::off);
+    copy(FOVEA_TEST_MODELS "/small_marker.onnx");
+    EXPECT_THAT([&] { std::ignore = file.network({.as_is = true}); }, refuses("has changed since it was opened"));
+    copy(FOVEA_TEST_MODELS "/sum.onnx");
+    EXPECT_EQ(file.network({.as_is = true})->outputs().at(0).name, "total");
+  }
+}
+
 TEST(Tpu, RunsEachStageAndSmallerShapesOfADynamicNet) {
   for (const auto& [name, pictures] : {std::pair{"pool_bm1684x_b1_b4.bmodel", 4}, {"pool_bm1684x_dynamic.bmodel", 2}}) {
     fovea::Run run(Pack::load(vendor_model(name), {.shapes = {{"x", {pictures, 3, 32, 32}}}}).net());

@@ -84,6 +84,7 @@ class OrtFile final : public OpenFile {
 
   Outputs describe(const Plan& plan) override { return {outputs_of_a_run(*open(plan, true), plan.batch), plan.input}; }
   std::unique_ptr<Network> compile(const Plan& plan) override { return open(plan, false); }
+  [[nodiscard]] bool reads_again() const override { return true; }
 
  private:
   // Empty for a model that was given as bytes.

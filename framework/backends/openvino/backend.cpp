@@ -173,6 +173,8 @@ class OpenVinoFile final : public OpenFile, public GraphWriter {
                    });
   }
 
+  [[nodiscard]] bool reads_again() const override { return true; }
+
   void write_graph(const Plan& plan, const fs::path& file) override {
     guarded(Fault::invalid_model, fmt::format("cannot write the graph of {}", file_.string()), [&] {
       const auto read = build(plan, {1, plan.batch});
