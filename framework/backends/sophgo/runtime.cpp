@@ -42,6 +42,11 @@ fs::path folder_of(const void* symbol) {
 
 Runtime::Runtime(const VendorLibrary::Source& source)
     : library(source), simulator(folder_of(library.find("cmodel_so_handle_"))) {
+  // bmrt tells no version. This call came with the present size of a stage, without which the second is misread.
+  if (library.find("bmrt_launch_tensor_multi_cores") == nullptr) {
+    throw ConfigError(Fault::no_device,
+                      "this libsophon is too old for Fovea; install a release from July 2024 or later");
+  }
   silence_library_of(library.require("bm_dev_request"));
   silence_library_of(library.require("bmrt_create"));
 }
