@@ -74,9 +74,8 @@ class TpuRequest final : public Request {
     outputs_ = launch.outputs;
     for (size_t i = 0; Memory& memory : output_memory_) {
       Tensor& output = outputs_[i];
-      const auto scales = output.quantisation;
-      output = dense_tensor(output.name, output.type, to_shape(outputs[i++].shape), memory.data());
-      output.quantisation = scales;
+      reshape(output, to_shape(outputs[i++].shape));
+      output.data = memory.data();
       memory.fetch(output.extent());
     }
     return outputs_ = net_.trimmed(std::move(outputs_), count);

@@ -35,12 +35,12 @@ std::vector<Tensor> to_tensors(const bm::Ports& ports, int count, const bm::Side
   return tensors;
 }
 
+}  // namespace
+
 void reshape(Tensor& tensor, const Shape& shape) {
   tensor.shape = shape;
   tensor.strides = dense_tensor("", tensor.type, shape, nullptr).strides;
 }
-
-}  // namespace
 
 Shape to_shape(const bm::Sides& sides) {
   return {sides.sides.begin(), sides.sides.begin() + std::clamp(sides.rank, 0, 8)};

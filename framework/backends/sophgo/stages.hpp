@@ -14,6 +14,8 @@ struct Launch {
 };
 
 Shape to_shape(const bm::Sides& sides);
+// It stays dense.
+void reshape(Tensor& tensor, const Shape& shape);
 
 class Stages {
  public:
