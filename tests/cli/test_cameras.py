@@ -13,6 +13,7 @@ import threading
 import time
 import urllib.parse
 from datetime import datetime
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ import psutil
 import pytest
 
 from support import graphs
-from support.cameras import BOX, FULL, Server, Site, footage, free_port, kill, small_marker, until
+from support.cameras import BOX, FULL, PATIENCE, Server, Site, footage, free_port, kill, small_marker, until
 from support.tools import call, ffmpeg, launch, only_box, parse_lines, picture, refusal, run
 
 PASSWORD = "a@b:c/d#e%40 !"
@@ -59,6 +60,19 @@ def test_a_server_with_one_transport(tmp_path, processes, video, transport):
     assert_sees_the_box(site, "auto")
     assert_sees_the_box(site, transport)
     assert site.await_state(other, "down")["frames"] == 0
+
+
+def test_tcp_is_preferred_where_a_server_has_both(tmp_path, processes, video):
+    server = Server(processes, tmp_path)
+    server.publish("a", video)
+    camera = {"uri": server.uri("a")} | QUICK
+    site = Site(processes, tmp_path, {"auto": camera})
+    site.await_frames("auto", 1)
+    fovea = psutil.Process(site.process.pid)
+    assert not fovea.net_connections("udp")
+    assert site.request("PUT", "/v1/sources/udp", camera | {"transport": "udp"})[0] == 201
+    site.await_frames("udp", 1)
+    assert fovea.net_connections("udp")
 
 
 @pytest.fixture
@@ -135,6 +149,12 @@ def test_a_fragment_gets_its_mode_or_lists_those_that_it_has(tmp_path, processes
     assert "/dev/video987" in site.await_state("device", "down")["reason"]
 
 
+def test_a_fragment_may_have_an_element_whose_pads_come_later(tmp_path, processes, video):
+    site = Site(processes, tmp_path, {"a": {"pipeline": f"filesrc location={video} ! qtdemux ! h264parse"}})
+    assert until(lambda: site.events("a"))[0] == "camera_up", site.log()
+    assert_sees_the_box(site, "a")
+
+
 def test_each_camera_fails_and_recovers_alone(tmp_path, processes, video):
     server = Server(processes, tmp_path)
     senders = {name: server.publish(name, video) for name in ("healthy", "killed", "stalled")}
@@ -144,6 +164,7 @@ def test_each_camera_fails_and_recovers_alone(tmp_path, processes, video):
     for name in senders:
         site.await_frames(name)
     assert "Not Found" in site.await_state("late", "down")["reason"].title()
+    troubled_from = site.frames("healthy")[-1]["time"]
     kill(senders["killed"])
     senders["stalled"].send_signal(signal.SIGSTOP)
     site.await_state("killed", "down")
@@ -160,6 +181,8 @@ def test_each_camera_fails_and_recovers_alone(tmp_path, processes, video):
     assert site.stop() == 0
     assert site.events("killed")[-3:] == ["camera_up", "camera_down", "camera_up"]
     assert "stalled: down: it gave no frame" in site.log()
+    meanwhile = [frame["time"] for frame in site.frames("healthy") if frame["time"] >= troubled_from]
+    assert len(meanwhile) > 0.8 * 25 * np.ptp(meanwhile) > 30
 
     frames = site.frames("killed")
     times, clocks = np.array([(frame["time"], datetime.fromisoformat(frame["utc"]).timestamp()) for frame in frames]).T
@@ -196,6 +219,24 @@ def test_a_server_that_restarts_again_and_again_costs_nothing(tmp_path, processe
     assert site.sources()["a"]["reconnects"] == len(usage) - 1
     early, late = np.min(usage[1:4], 0), np.min(usage[-2:], 0)
     assert np.all(late - early <= [2, 2, 10]), usage
+
+
+def test_the_pauses_between_attempts_grow_up_to_their_cap(tmp_path, processes):
+    attempts = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            attempts.append(time.monotonic())
+            self.send_error(503)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.timeout = PATIENCE
+        site = Site(processes, tmp_path, {"a": {"uri": f"http://127.0.0.1:{server.server_port}/", "retry": "500ms"}})
+        for _ in range(6):
+            server.handle_request()
+    pauses = np.diff(attempts)  # without the cap, the last would be 4 s less a spread of 30%
+    assert len(pauses) == 5 and pauses[1:].min() > 0.35 and pauses[-1] < 2
+    assert site.events("a") == ["camera_down"]
 
 
 def test_lost_packets_are_counted_and_give_no_smeared_frames(tmp_path, processes, video):
@@ -238,9 +279,13 @@ def test_under_overload_cameras_drop_alike_and_stay_current(tmp_path, processes,
     )
     for name in names:
         site.await_frames(name, 2)
-    before = site.sources()
-    time.sleep(120 if FULL else 4)
+    fovea, seconds = psutil.Process(site.process.pid), 120 if FULL else 4
+    before, memory = site.sources(), fovea.memory_info().rss
+    time.sleep(seconds)
     after = site.sources()
+    assert fovea.memory_info().rss - memory < 15e6  # the frames of 4 s have 26 MB
+    for name in names:  # what came has been analysed or dropped, and does not wait
+        assert sum(after[name][key] - before[name][key] for key in ("frames", "dropped")) > 25 * (seconds - 1)
     done = [after[name]["frames"] - before[name]["frames"] for name in names]
     assert max(done) - min(done) <= 2 and all(after[name]["dropped"] > before[name]["dropped"] for name in names)
     assert site.stop() == 0 and "more frames were dropped" in site.log()
@@ -250,13 +295,45 @@ def test_under_overload_cameras_drop_alike_and_stay_current(tmp_path, processes,
     assert len(run(ffmpeg("-i", video, "-frames:v", 12, tmp_path / "short.mp4"), tmp_path / "marker.onnx")) == 12
 
 
+def test_the_oldest_frames_are_dropped_and_never_the_newest(tmp_path):
+    slow = graphs.marker(tmp_path / "slow.onnx", 160, 90, ballast=4)
+    camera = "videotestsrc is-live=true num-buffers=200 ! video/x-raw,width=64,height=36,framerate=500/1"
+    frames = parse_lines(launch(f"{camera} ! foveadetect model={slow} cores=0 ! foveajsonsink"))
+    assert len(frames) < 200 and frames[-1]["frame"] == 199
+
+
+def test_models_share_their_threads_and_cost_nothing_while_idle(tmp_path, processes):
+    models = {f"m{n}": graphs.marker(tmp_path / f"{n}.onnx", 160, 90, ballast=n).name for n in range(3)}
+    camera = {"pipeline": "videotestsrc is-live=true pattern=red ! video/x-raw,framerate=1/600", "timeout": "1h"}
+    site = Site(processes, tmp_path, {"a": camera}, models=models)
+    assert len(until(lambda: site.frames("a"))[0]["objects"]) == 3
+    names = [file.read_text() for file in Path(f"/proc/{site.process.pid}/task").glob("*/comm")]
+    assert 0 < names.count("fovea-device\n") <= len(os.sched_getaffinity(0))
+    fovea = psutil.Process(site.process.pid)
+    before = sum(fovea.cpu_times()[:2])
+    time.sleep(1)
+    assert sum(fovea.cpu_times()[:2]) - before < 0.1
+
+
 def test_time_goes_on_over_jumps(tmp_path, processes, video):
     (tmp_path / "twice.ts").write_bytes(2 * ffmpeg("-i", video, "-c", "copy", tmp_path / "once.ts").read_bytes())
     site = Site(processes, tmp_path, {"a": "twice.ts"})
     decodable = parse_lines(launch("filesrc location=twice.ts ! decodebin ! foveajsonsink", tmp_path))
     assert site.await_state("a", "ended")["frames"] == len(decodable) > 75  # the demuxer loses some at the join
     steps = np.diff([frame["time"] for frame in site.frames("a")])
-    assert steps.min() > 0 and steps.max() < 1
+    assert steps.min() > 0 and steps.max() < 1 and "a: some frames are damaged or missing" in site.log()
+
+
+def test_stamps_that_repeat_or_go_back_are_counted(tmp_path, processes, video):
+    """FFV1 has no parser, which would take a repeated stamp away."""
+    repeats = r"setts=ts=if(eq(mod(N\,20)\,10)\,PREV_OUTPTS\,PTS)"
+    ffmpeg("-i", video, "-c", "ffv1", "-bsf:v", repeats, tmp_path / "a.mkv")
+    twice = 2 * " videotestsrc num-buffers=5 ! c."
+    camera = {"pipeline": f"{twice} concat name=c adjust-base=false ! identity", "retry": "1h"}
+    site = Site(processes, tmp_path, {"file": "a.mkv", "camera": camera})
+    for name, state, jumps in (("file", "ended", 2), ("camera", "down", 1)):
+        assert site.await_state(name, state)["time_jumps"] == jumps
+        assert np.diff([frame["time"] for frame in site.frames(name)]).min() > 0
 
 
 def test_stopping_in_any_state(tmp_path, processes, video):
@@ -346,3 +423,15 @@ def test_no_password_is_ever_shown(tmp_path, processes, web):
     ]
     assert all(shown) and not [text for text in shown if "MARK" in text]
     assert len(parse_lines(site.results.read_text())) >= len(sources)
+
+
+def test_no_password_gets_into_the_name_of_a_stream_or_a_file(tmp_path, processes, video):
+    server, out = Server(processes, tmp_path, login=("admin", "MARKER")), tmp_path / "out"
+    server.publish("a", video)
+    out.mkdir()
+    words = ["--model", small_marker(tmp_path), "--retry", "200ms", "--json", "a.jsonl", "--jpeg", "j", "--video", "v"]
+    fovea = processes.start("fovea", "run", server.uri("a?key=MARKER", "admin:MARK%45R@"), *words, cwd=out)
+    until(lambda: list(out.glob("j/*.jpg")) and list(out.glob("v/*.mp4")))
+    fovea.terminate()
+    assert fovea.wait(PATIENCE) == 0
+    assert not [file for file in out.rglob("*.*") if b"MARK" in file.name.encode() + file.read_bytes()]
