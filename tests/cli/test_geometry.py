@@ -1,10 +1,11 @@
 """Boxes land on the object, however the frame is stored. A pixel of the input is two or three of the frame."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
 from support import graphs
-from support.tools import clip, ffmpeg, only_box, picture, run
+from support.tools import clip, ffmpeg, launch, only_box, parse_lines, picture, run
 
 BOX = (200, 120, 600, 400)
 
@@ -58,6 +59,22 @@ def test_odd_rows_and_other_codecs(tmp_path, marker, name, size, options):
         assert only_box(frame) == approx(BOX, abs=1.5)
 
 
+def test_padded_planes_give_the_tensor_of_packed_ones(tmp_path):
+    """The network has random weights, so its boxes change with any pixel."""
+    model = graphs.yolov8(tmp_path / "m.onnx")
+    padded = np.random.default_rng(0).integers(16, 235, (1088 * 3 // 2, 2048), np.uint8)
+    padded.tofile(tmp_path / "padded")
+    np.vstack([padded[:1080, :1920], padded[1088 : 1088 + 540, :1920]]).tofile(tmp_path / "packed")
+
+    def objects(name, layout=""):
+        source = f"filesrc location={name} ! rawvideoparse format=nv12 width=1920 height=1080 {layout}"
+        (frame,) = parse_lines(launch(f"{source} ! foveadetect model={model} threshold=0.1 ! foveajsonsink", tmp_path))
+        return frame["objects"]
+
+    layout = f"plane-strides=<2048,2048> plane-offsets=<0,{2048 * 1088}> frame-size={padded.size}"
+    assert objects("padded", layout) == objects("packed") != []
+
+
 @pytest.mark.parametrize(("turn", "tag"), [("transpose=1", 90), ("transpose=2", 270), ("hflip,vflip", 180)])
 def test_rotation_tag(tmp_path, marker, upright, turn, tag):
     side = ffmpeg("-i", upright, "-vf", turn, tmp_path / "side.mp4")
@@ -86,3 +103,14 @@ def test_size_change(tmp_path, marker):
     assert [frame["time"] for frame in frames] == approx([i / 25 for i in range(15)])
     for frame in frames:
         assert only_box(frame) == approx(BOX, abs=1)
+
+
+def test_tracks_and_zones_follow_a_size_change(tmp_path, marker):
+    """The object keeps its place in the picture, and so lies elsewhere in pixels."""
+    sizes, place = [(640, 480), (1280, 720), (640, 480)], np.array([0.6, 0.5, 0.8, 0.75])
+    parts = [clip(tmp_path / "part.h264", size, [*np.int32(place * (size * 2))]).read_bytes() for size in sizes]
+    (tmp_path / "joined.h264").write_bytes(b"".join(parts))
+    frames = run(tmp_path / "joined.h264", marker, "--zones", "around=0.65,0.7,0.75,0.7,0.75,0.8,0.65,0.8")
+    for frame in frames[4:15]:
+        assert only_box(frame) == approx(place * ((frame["width"], frame["height"]) * 2), abs=3)
+        assert (frame["objects"][0]["track"], frame["zones"][0]["occupancy"]) == (1, 1)

@@ -13,7 +13,7 @@ import pytest
 from support import graphs
 from support.cameras import FULL, Server, Site, footage, kill, until
 from support.scenes import deployment, frames_of, number_of, probe, scene, walking, wandering
-from support.tools import call, ffmpeg, fovea, launch, parse_lines, refusal
+from support.tools import call, clip, ffmpeg, fovea, launch, parse_lines, refusal
 
 QUICK = {"retry": "200ms", "timeout": "5s"}
 LINE = {"door": [[0.5, 0], [0.5, 1]]}
@@ -69,6 +69,25 @@ def test_a_turned_source_is_recorded_upright_and_a_new_size_starts_a_new_file(ya
     assert [(each["width"], len(each["times"])) for each in files] == [(320, 60), (642, 60)]
 
 
+@pytest.mark.parametrize("draw", [False, True])
+def test_odd_rows_and_a_rotation_tag_leave_the_pictures_straight(yard, draw):
+    box = (200, 120, 600, 400)
+    clip(yard / "even.mp4", (642, 482), box, 1)
+    clip(yard / "odd.mp4", (641, 481), box, 1, ["-pix_fmt", "yuv444p"])
+    ffmpeg("-i", yard / "even.mp4", "-vf", "transpose=1", yard / "side.mp4")
+    ffmpeg("-display_rotation", 90, "-i", yard / "side.mp4", "-c", "copy", yard / "turned.mp4")
+    sources = {name: f"{name}.mp4" for name in ("even", "odd", "turned")}
+    outputs = [{kind: {"location": f"out/{kind}", "draw": draw}} for kind in ("jpeg", "video")]
+    fovea("run", deployment(yard, sources, outputs=outputs))
+    files = list(yard.glob("out/*/*"))
+    assert len(files) == 6
+    for file in files:
+        (pixels,) = frames_of(file)
+        left, top, width, height = cv2.boundingRect(cv2.inRange(pixels, (0, 0, 200), (60, 60, 255)))
+        assert pixels.shape[:2] == pytest.approx((482, 642), abs=2), file.name
+        assert (left, top, left + width, top + height) == pytest.approx(box, abs=10 if draw else 2), file.name
+
+
 def test_segments_lose_nothing_and_keep_within_their_cap(yard):
     scene(yard / "long.mp4", wandering, 500)
     fovea("run", deployment(yard, {"a": "long.mp4"}, outputs=[{"video": {"location": "all", "segment": "2s"}}]))
@@ -94,9 +113,9 @@ def test_clips_start_before_their_events(yard, draw):
     crossings = [line["frame"] for line in lines if any(each["kind"] == "cross" for each in line.get("events", []))]
     found = sorted(numbers(file) for file in (yard / "clips").iterdir())
     assert len(found) == len(crossings) == 2
-    for clip, frame in zip(found, crossings, strict=True):
-        assert clip == list(range(clip[0], clip[-1] + 1))
-        assert frame - 25 - (50 if draw else 10) <= clip[0] <= frame - 25 and abs(clip[-1] - frame - 10) <= 1
+    for shown, frame in zip(found, crossings, strict=True):
+        assert shown == list(range(shown[0], shown[-1] + 1))
+        assert frame - 25 - (50 if draw else 10) <= shown[0] <= frame - 25 and abs(shown[-1] - frame - 10) <= 1
 
 
 def test_a_recording_keeps_its_speed_behind_a_slow_model(tmp_path, processes, video):
