@@ -1,5 +1,7 @@
 """Models that compute in eight bits."""
 
+import json
+
 import cv2
 import numpy as np
 import onnxruntime
@@ -8,7 +10,10 @@ from onnx import TensorProto
 from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from support import graphs
-from support.tools import fovea, picture
+from support.npu import SCRIPTED_BPU
+from support.tools import assert_same_objects, fovea, picture, run
+
+QDQ = {"quant_format": QuantFormat.QDQ, "activation_type": QuantType.QUInt8}
 
 
 class Noise:
@@ -22,11 +27,37 @@ class Noise:
 def test_scores_that_share_a_scale_with_coordinates_get_a_warning(tmp_path):
     original, quantised = graphs.yolov8(tmp_path / "m.onnx"), tmp_path / "int8.onnx"
     flags = ["run", picture(tmp_path / "a.png"), "--model", quantised, "--family", "yolov8"]
-    options = {"quant_format": QuantFormat.QDQ, "activation_type": QuantType.QUInt8}
-    quantize_static(original, quantised, Noise(), **options)
+    quantize_static(original, quantised, Noise(), **QDQ)
     assert "scores from 0 to 1 cannot be represented" in fovea(*flags).stderr
-    quantize_static(original, quantised, Noise(), op_types_to_quantize=["Conv"], **options)
+    quantize_static(original, quantised, Noise(), op_types_to_quantize=["Conv"], **QDQ)
     assert "warning" not in fovea(*flags).stderr
+
+
+def test_each_output_of_an_npu_has_its_own_type_and_scales(tmp_path):
+    scores, boxes = np.zeros((2, 84), np.int8), np.zeros((4, 84), np.int32)
+    scores[:, 83], boxes[:, 83] = [100, 45], [30_000, 4000, 200, 12]
+    (tmp_path / "outputs").write_bytes(scores.tobytes() + boxes.tobytes())
+    outputs = [
+        {"name": "s", "type": "int8", "shape": [1, 2, 84], "scales": [0.001, 0.02]},
+        {"name": "b", "type": "int32", "shape": [1, 4, 84], "scales": [0.001, 0.01, 0.1, 1]},
+    ]
+    inputs = [{"name": "image", "type": "pyramid", "shape": [1, 96, 64]}]
+    model = {"name": "m", "does": "replay", "file": str(tmp_path / "outputs"), "inputs": inputs, "outputs": outputs}
+    (tmp_path / "m.bin").write_text(json.dumps([model]))
+    (frame,) = run(picture(tmp_path / "a.png", (64, 64)), tmp_path / "m.bin", "--family", "yolov8", env=SCRIPTED_BPU)
+    assert_same_objects(frame["objects"], [{"class_id": 1, "score": 0.9, "box": [20, 34, 40, 46]}])
+
+
+def test_one_command_compares_a_float_model_with_its_quantised_forms(tmp_path):
+    original, noise = graphs.yolov8(tmp_path / "m.onnx"), tmp_path / "a.png"
+    cv2.imwrite(str(noise), np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8))
+
+    def agreement(name, operators):
+        quantize_static(original, tmp_path / name, Noise(), op_types_to_quantize=operators, **QDQ)
+        report = fovea("compare", original, tmp_path / name, noise, "--family", "yolov8", "--json").stdout
+        return json.loads(report)["agreement"]
+
+    assert agreement("layers.onnx", ["Conv"]) > 0.8 > 0.5 > agreement("whole.onnx", None)
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.int8])
