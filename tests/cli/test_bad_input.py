@@ -98,16 +98,31 @@ def test_outputs_that_cannot_work_are_refused(tmp_path, marker):
     assert "did you mean 'marker'" in refusal("run", video, "--model", marker, "--classes", "markr")
 
 
+@pytest.mark.parametrize(("indent", "offered"), [("", "models"), ("    ", "uri")])
+def test_a_misplaced_key_is_named_before_anything_starts(tmp_path, marker, indent, offered):
+    picture(tmp_path / "a.png")
+    lines = [f"models: {{red: {marker}}}", "outputs: [json: out.jsonl]", "sources:", "  a:", "    uri: a.png"]
+    (tmp_path / "site.yaml").write_text("\n".join([*lines, f"{indent}threshold: 0.5"]))
+    line = refusal("run", tmp_path / "site.yaml")
+    assert "site.yaml:6: unknown key 'threshold'; choose from" in line and f" {offered}," in line
+    assert not (tmp_path / "out.jsonl").exists()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_run_with_whole_results(tmp_path, marker, number):
+    """It comes when the shorter of two files has ended."""
     long = write(tmp_path / "long.h264", noisy_clip(tmp_path / "a.h264").read_bytes() * 200)
-    command = ["fovea", "run", long, "--model", marker, "--json", "-"]
+    command = ["fovea", "run", long, clip(tmp_path / "short.mp4", frames=2), "--model", marker, "--json", "-"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        first = process.stdout.readline()
+        early = ""
+        while early.count('"short"') < 2:
+            early += next(process.stdout)
+        early += next(process.stdout)
         process.send_signal(number)
-        frames = parse_lines(first + process.stdout.read())
+        frames = parse_lines(early + process.stdout.read())
         assert f"stopped after {len(frames)} frame" in process.stderr.read()
-    assert process.returncode == 0 and [frame["frame"] for frame in frames] == list(range(len(frames)))
+    numbers = [frame["frame"] for frame in frames if frame["stream"] == "long"]
+    assert process.returncode == 0 and numbers == list(range(len(frames) - 2))
     assert len(frames) < 10_000
 
 
