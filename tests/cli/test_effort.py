@@ -15,6 +15,7 @@ from support.tools import call, fovea, launch, overlap, parse_lines, refusal, ru
 FRAMES, ARRIVAL, DEPARTURE = 400, 212, 268
 GROUPS = ["-g", 50, "-sc_threshold", 0]
 PLAIN = ["-bf", 0, *GROUPS]
+ONE_KEYFRAME = ["-bf", 0, "-g", 1000, "-sc_threshold", 0]
 
 
 def visit(number):
@@ -146,7 +147,7 @@ ENCODINGS = {
         "cbr",
     ],
     "hevc.mp4": ["-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=0:keyint=50:scenecut=0"],
-    "one_keyframe.mp4": ["-bf", 0, "-g", 1000, "-sc_threshold", 0],
+    "one_keyframe.mp4": ONE_KEYFRAME,
 }
 
 
@@ -261,8 +262,20 @@ def test_a_camera_loses_no_frame_and_wakes_for_a_viewer(tmp_path, processes):
 
     # What is held when the camera fails is decoded.
     until(lambda: share(watched.frames("a")[-10:], "undecoded") > 0.5)
+    assert watched.sources()["a"]["reconnects"] == 0
     count = len(watched.frames("a"))
     time.sleep(0.8)
     kill(sender)
     until(lambda: watched.events("a")[-1] == "camera_down")
     assert len(watched.frames("a")) > count + 5
+
+
+def test_a_camera_that_wakes_after_more_than_its_timeout_was_never_down(tmp_path, processes):
+    arrival = 90
+    video = site(tmp_path / "a.h264", lambda n: walking(n - arrival) if n >= arrival else None, ONE_KEYFRAME, 150)
+    camera = {"pipeline": f"filesrc location={video} ! h264parse ! clocksync", "timeout": "1s"}
+    watched = Site(processes, tmp_path, {"a": camera}, effort="economy")
+    counted_at = {}
+    until(lambda: counted_at.setdefault(len(watched.frames("a")), time.monotonic()) and len(watched.events("a")) > 1)
+    assert np.diff([moment for count, moment in counted_at.items() if count]).max() > 1  # so it held its packets
+    assert watched.events("a")[:2] == ["camera_up", "track_start"]

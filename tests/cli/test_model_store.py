@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import graphs
+from support.cameras import Site, until
 from support.tools import call, fovea, overlap, parse_lines, refusal, run
 
 ROOT = Path(__file__).parents[2]
@@ -27,25 +28,29 @@ def closed_port():
 
 
 @pytest.fixture
-def site(tmp_path):
-    """A mirror on loopback that serves one known model, and the environment that leads Fovea to it."""
+def mirror(tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def site(tmp_path, mirror):
+    """The environment that leads Fovea to the mirror, which serves one known model."""
     for folder in ("served", "data/configs/models"):
         (tmp_path / folder).mkdir(parents=True)
     digest = hashlib.sha256(graphs.yolox(tmp_path / "served/tiny.onnx").read_bytes()).hexdigest()
     recipe = f"file: tiny.onnx\nbase_url: file:///absent\nsha256: {digest}\nlabels: [a, b, c]\n"
     (tmp_path / "data/configs/models/tiny.yaml").write_text(recipe)
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "served")
-    ) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield {
-            "FOVEA_MODEL_MIRROR": f"http://user:secret@127.0.0.1:{server.server_port}",
-            "FOVEA_DATA_DIR": str(tmp_path / "data"),
-            "FOVEA_CACHE_DIR": str(tmp_path / "cache"),
-            "FOVEA_MODEL_PATH": "",
-            "no_proxy": "127.0.0.1",
-        }
-        server.shutdown()
+    return {
+        "FOVEA_MODEL_MIRROR": f"http://user:secret@127.0.0.1:{mirror.server_port}",
+        "FOVEA_DATA_DIR": str(tmp_path / "data"),
+        "FOVEA_CACHE_DIR": str(tmp_path / "cache"),
+        "FOVEA_MODEL_PATH": "",
+        "no_proxy": "127.0.0.1",
+    }
 
 
 def test_a_known_model_is_downloaded_once_and_known_under_any_name(tmp_path, site, closed_port):
@@ -67,6 +72,18 @@ def test_a_failed_download_leaves_nothing(tmp_path, site, closed_port):
     assert "HTTP status 404" in line and "secret" not in line
     assert "cannot download" in refusal("inspect", "tiny", code=1, env=site | {"FOVEA_MODEL_MIRROR": closed_port})
     assert not list((tmp_path / "cache").rglob("*"))
+
+
+def test_a_deployment_that_changes_while_its_model_is_downloaded_is_read_again(tmp_path, processes, mirror, site):
+    def rename_the_source(*_):
+        (tmp_path / "site.yaml").write_text((tmp_path / "site.yaml").read_text().replace('"old"', '"new"'))
+        return True
+
+    mirror.verify_request = rename_the_source
+    camera = {"pipeline": "videotestsrc is-live=true", "rate": 5}
+    running = Site(processes, tmp_path, {"old": camera}, "--watch", env=site, models={"a": "tiny"})
+    until(lambda: "fovea: reloaded" in running.log())
+    assert set(running.sources()) == {"new"}
 
 
 def test_a_hub_name_is_checked_and_a_missing_python_is_named(tmp_path):
