@@ -100,7 +100,7 @@ def web(tmp_path):
     with http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), lambda *given: Handler(*given, directory=tmp_path)
     ) as server:
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()
 

@@ -1,5 +1,6 @@
 """Trained models on real pictures and clips."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -29,10 +30,16 @@ def desk(shared):
     return shared / "data/coco/images/000000001503.jpg"
 
 
+@pytest.fixture(scope="module")
+def alone(yolox_nano):
+    """The results of a clip by itself, which is run once for all tests."""
+    return functools.cache(lambda video: run(video, yolox_nano))
+
+
 @pytest.mark.parametrize("name", CLIPS)
-def test_every_frame_of_every_clip(shared, yolox_nano, name):
+def test_every_frame_of_every_clip(shared, alone, name):
     count, width, height, label = CLIPS[name]
-    frames = run(shared / "data" / name, yolox_nano)
+    frames = alone(shared / "data" / name)
     assert [frame["frame"] for frame in frames] == list(range(count))
     assert {(frame["width"], frame["height"]) for frame in frames} == {(width, height)}
     assert frames[0]["time"] == 0 and np.all(np.diff([frame["time"] for frame in frames]) > 0)
@@ -50,14 +57,14 @@ def test_awkward_stills(shared, yolox_nano):
         assert overlap(best[0]["box"], best[1]["box"]) > 0.9
 
 
-def test_the_launch_line_gives_what_run_gives(tmp_path, shared, yolox_nano):
+def test_the_launch_line_gives_what_run_gives(tmp_path, shared, alone):
     video = shared / "data/video/dashcam.mp4"
     rest = "! decodebin ! foveainfer model=yolox_nano.onnx ! foveayolo ! foveajsonsink location=out.jsonl"
     launched = call("gst-launch-1.0", "filesrc", f"location={video}", *rest.split(), cwd=tmp_path)
     assert launched.returncode == 0, launched.stderr
     assert "assumed: " in launched.stdout
     frames = parse_lines((tmp_path / "out.jsonl").read_text())
-    assert [frame | {"utc": 0} for frame in frames] == [frame | {"utc": 0} for frame in run(video, yolox_nano)]
+    assert [frame | {"utc": 0} for frame in frames] == [frame | {"utc": 0} for frame in alone(video)]
 
 
 def retrained(source, target):
@@ -112,9 +119,9 @@ def test_boxes_match_an_independent_script(tmp_path, yolox_nano, desk):
     assert_same_objects(run(lossless, yolox_nano, "--precision", "full")[0]["objects"], expected, pixels=1, score=0.02)
 
 
-def test_streams_on_one_model_give_what_they_give_alone(shared, yolox_nano):
+def test_streams_on_one_model_give_what_they_give_alone(shared, yolox_nano, alone):
     clips = [shared / "data/video/dashcam.mp4", shared / "data/video/pedestrians-1080p.h264"]
     together = parse_lines(fovea("run", *clips, "--model", yolox_nano, "--json", "-").stdout)
     for video in clips:
         mine = [frame["objects"] for frame in together if frame["stream"] == video.stem]
-        assert mine == [frame["objects"] for frame in run(video, yolox_nano)]
+        assert mine == [frame["objects"] for frame in alone(video)]
