@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <map>
 #include <utility>
 
 #include "framework/support/error.hpp"
@@ -21,19 +20,13 @@ bool is_stream(const std::string& path) {
   return path == "-" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
 }
 
-// `fovea run --json *.mp4` must not cost the user a video.
-bool holds_something_else(const fs::path& path) {
-  const auto ending = lower_case(path.extension().string());
-  if (!fs::is_regular_file(path) || ending.contains("json")) return false;
-  const int first = std::ifstream(path).peek();
-  return first != '{' && first != EOF;
-}
-
 int open_for_lines(const std::string& path) {
   if (path == "-") return dup(STDOUT_FILENO);
-  if (!is_stream(path) && holds_something_else(path)) {
-    throw ConfigError("{} exists and does not hold results; remove it or choose another name", path);
-  }
+  // `--json *.mp4` must not cost the user a video, nor `--json instances.json` the labels.
+  const auto is_own = [](const std::string& start) {
+    return trim(start).empty() || trim(start).starts_with(R"({"stream":)");
+  };
+  if (!is_stream(path) && fs::is_regular_file(path)) replaceable(path, is_own);
   return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 

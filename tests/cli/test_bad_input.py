@@ -89,8 +89,11 @@ def test_outputs_that_cannot_work_are_refused(tmp_path, marker):
     video = clip(tmp_path / "a.mp4")
     assert "is also a source" in refusal("run", video, "--model", marker, "--json", video)
     other = clip(tmp_path / "b.mp4")
-    assert "does not hold results" in refusal("run", "--model", marker, "--json", other, video)
+    assert "does not hold such results" in refusal("run", "--model", marker, "--json", other, video)
     assert other.read_bytes() == video.read_bytes()
+    (labels := tmp_path / "instances.json").write_text('{"images": []}')
+    assert "does not hold such results" in refusal("run", video, "--model", marker, "--json", labels)
+    assert labels.read_text() == '{"images": []}'
     assert "folder does not exist" in refusal("run", video, "--model", marker, "--json", tmp_path / "no/out.jsonl")
     full = call("fovea", "run", video, "--model", marker, "--json", "/dev/full")
     assert full.returncode == 1 and full.stderr.count("/dev/full: No space left") == 1

@@ -22,10 +22,12 @@ TEST(Result, IsOneLineOfJsonWhateverItsNames) {
 
 TEST(LineFile, IsSharedAndKeepsItsOldContentUntilWritten) {
   Scratch scratch;
-  const auto path = scratch.write("out.jsonl", "older and longer\n");
+  const std::string older = R"({"stream":"older and longer"})"
+                            "\n";
+  const auto path = scratch.write("out.jsonl", older);
   const auto first = LineFile::open(path);
   const auto second = LineFile::open(scratch.path() / "." / "out.jsonl");
-  EXPECT_EQ(read_file(path, 100), "older and longer\n");
+  EXPECT_EQ(read_file(path, 100), older);
   first->write("a\n");
   second->write("b\n");
   EXPECT_EQ(read_file(path, 100), "a\nb\n");
