@@ -102,18 +102,14 @@ HttpServer::HttpServer(const Settings& settings, const fs::path& folder, GMainCo
       }) {
   g_signal_connect(soup(), "request-started", G_CALLBACK(Handlers::watch), this);
   soup_server_add_handler(soup(), nullptr, Handlers::serve, this, nullptr);
-  const std::unique_ptr<GSocketAddress, decltype(&g_object_unref)> address(
-      g_inet_socket_address_new_from_string(access_.address().c_str(), access_.port()), g_object_unref);
-  GError* failure = nullptr;
-  g_main_context_push_thread_default(context);
-  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no options
-  soup_server_listen(soup(), address.get(), {}, &failure);
-  g_main_context_pop_thread_default(context);
-  if (const gst::Ref<GError> error{failure})
-    throw ConfigError("{}: {} cannot listen: {}", settings.origin("listen"), site_.name, error->message);
-  GSList* uris = soup_server_get_uris(soup());
-  url_ = gst::Ref<gchar>(g_uri_to_string(static_cast<GUri*>(uris->data))).get();
-  g_slist_free_full(uris, [](gpointer uri) { g_uri_unref(static_cast<GUri*>(uri)); });
+  try {
+    listener_.emplace(access_.address(), access_.port(), context, [this](auto* connection, auto* local, auto* remote) {
+      soup_server_accept_iostream(soup(), connection, local, remote, nullptr);
+    });
+  } catch (const Error& error) {
+    throw ConfigError("{}: {} cannot listen: {}", settings.origin("listen"), site_.name, error.what());
+  }
+  url_ = fmt::format("http://{}/", listener_->address());
 }
 
 }  // namespace fovea

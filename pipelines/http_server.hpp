@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "pipelines/api_access.hpp"
+#include "pipelines/listener.hpp"
 
 using SoupServer = struct _SoupServer;  // NOLINT(bugprone-reserved-identifier): libsoup's name
 
@@ -43,6 +44,7 @@ class HttpServer {
   Site site_;
   std::string url_;
   std::shared_ptr<SoupServer> soup_;
+  std::optional<Listener> listener_;
 };
 
 }  // namespace fovea

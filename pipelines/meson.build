@@ -10,6 +10,7 @@ libpipelines = static_library(
   'deployment_text.cpp',
   'first_job.cpp',
   'http_server.cpp',
+  'listener.cpp',
   'measure.cpp',
   'metrics.cpp',
   'outputs.cpp',
@@ -30,4 +31,4 @@ libpipelines = static_library(
   ],
   cpp_pch: '../pch/with_gstreamer.hpp',
 )
-pipelines = declare_dependency(link_with: libpipelines, dependencies: plugin)
+pipelines = declare_dependency(link_with: libpipelines, dependencies: [plugin, soup])

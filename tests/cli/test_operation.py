@@ -1,5 +1,6 @@
 """The HTTP API, reloading, logs and the doctor."""
 
+import contextlib
 import json
 import os
 import pty
@@ -12,6 +13,7 @@ from pathlib import Path
 import cv2
 import jsonschema
 import numpy as np
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -172,6 +174,21 @@ def test_sources_may_need_more_open_files_than_the_soft_limit(tmp_path):
     (tmp_path / "site.yaml").write_text(json.dumps(site))
     result = call("bash", "-c", 'ulimit -Sn 32; exec fovea run "$0"', tmp_path / "site.yaml")
     assert result.returncode == 0 and "20 frames" in result.stderr, result.stderr
+
+
+def test_the_api_outlasts_a_lack_of_descriptors(tmp_path, processes):
+    site = Site(processes, tmp_path, {})
+    process = psutil.Process(site.process.pid)
+    usual = process.rlimit(psutil.RLIMIT_NOFILE)
+    process.rlimit(psutil.RLIMIT_NOFILE, (process.num_fds() + 2, usual[1]))
+    with contextlib.ExitStack() as callers:
+        for _ in range(20):
+            last = callers.enter_context(socket.create_connection(("127.0.0.1", site.port), timeout=0.5))
+        last.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+        with pytest.raises(TimeoutError):
+            last.recv(1)
+    process.rlimit(psutil.RLIMIT_NOFILE, usual)
+    assert site.request("GET", "/healthz")[0] == 200
 
 
 def test_a_terminal_gets_a_table(tmp_path, processes):
