@@ -64,9 +64,13 @@ GstElement* parse_fragment(const std::string& text) {
   const std::string whole = ends_in_caps ? text + " ! identity" : text;
   GError* failure = nullptr;
   GstElement* bin =
-      gst_parse_bin_from_description_full(whole.c_str(), TRUE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure);
+      gst_parse_bin_from_description_full(whole.c_str(), FALSE, nullptr, GST_PARSE_FLAG_FATAL_ERRORS, &failure);
   if (bin == nullptr) throw ConfigError("pipeline: {}", hide_secrets(Ref<GError>(failure)->message));
-  if (pad_of(bin, "src")) return bin;
+  // The parser would also ghost the sink pads that wait for a demuxer, and they could then not be linked.
+  if (const Ref<GstPad> last(gst_bin_find_unlinked_pad(GST_BIN(bin), GST_PAD_SRC)); last) {
+    gst_element_add_pad(bin, gst_ghost_pad_new("src", last.get()));
+    return bin;
+  }
   gst_object_unref(gst_object_ref_sink(bin));
   throw ConfigError("pipeline: its last element must have a fixed pad that gives video");
 }
