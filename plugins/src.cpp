@@ -75,7 +75,7 @@ class Src final : public Element {
     } else if (feedback_) {
       play(feedback_playlist(chosen), feedback_playback(chosen));
     } else if (fs::is_directory(path_) || is_still(path_)) {
-      play(Playlist::of_stills(path_, chosen.list("files")), {});
+      play(Playlist::of_stills(path_, chosen.list("files")), {.threads = chosen.integer("decode_threads")});
     } else {
       video_.emplace(*this, path_, chosen.integer("decode_threads"), [this](GstPad* pad) { expose(pad); });
     }
@@ -285,7 +285,8 @@ const ElementType& src_type() {
            10},
           {"pace", Kind::flag, "false", "Play a file at its own speed, and not as fast as it can be analysed"},
           {"decode_threads", Kind::integer, "0",
-           "Threads that decode the video; 0 divides the CPUs among the files, and gives a camera one", 0, 64},
+           "Threads that decode the video or the stills; 0 divides the CPUs among the files, and gives a camera one", 0,
+           64},
       } +
       camera_keys();
   static const ElementType type{.name = "foveasrc",

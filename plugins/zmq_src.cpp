@@ -126,7 +126,8 @@ class ZmqSrc final : public ListeningSrc {
 
     GstVideoInfo info = describe_video(image);
     gst_util_double_to_fraction(image.geometry.pixel_aspect, &info.par_n, &info.par_d);
-    if (const auto flow = emit_image(base(), image, info, frame); flow != GST_FLOW_OK) return flow;
+    if (const auto flow = announce_video(base(), info); flow != GST_FLOW_OK) return flow;
+    frame = copy_image(image, info).release();
     GST_BUFFER_PTS(frame) = gst_element_get_current_running_time(self());
     const Size from = std::exchange(result.size, image.geometry.stored);
     result.move(Affine::scale(1.0 * info.width / from.width, 1.0 * info.height / from.height),

@@ -161,6 +161,16 @@ Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info) {
   return buffer;
 }
 
+Ref<GstBuffer> buffer_of(const Image& image, const GstVideoInfo& info) {
+  const Component& blue = image.components[2];
+  if (GST_VIDEO_INFO_FORMAT(&info) != GST_VIDEO_FORMAT_BGR || !image.owner || blue.row_stride != info.stride[0] ||
+      info.stride[0] != 3 * info.width)
+    return copy_image(image, info);
+  return Ref<GstBuffer>(gst_buffer_new_wrapped_full(GstMemoryFlags{}, const_cast<std::uint8_t*>(blue.plane), info.size,
+                                                    0, info.size, new Image(image),
+                                                    [](gpointer kept) { delete static_cast<Image*>(kept); }));
+}
+
 void refuse_crop_meta(GstQuery* query) {
   if (guint index = 0; gst_query_find_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, &index)) {
     gst_query_remove_nth_allocation_meta(query, index);
@@ -189,11 +199,10 @@ bool is_fed_live(GstPad* sink) {
   return live != FALSE;
 }
 
-GstFlowReturn emit_image(GstBaseSrc* source, const Image& image, const GstVideoInfo& info, GstBuffer*& frame) {
+GstFlowReturn announce_video(GstBaseSrc* source, const GstVideoInfo& info) {
   if (!gst_base_src_set_caps(source, Ref<GstCaps>(gst_video_info_to_caps(&info)).get())) {
     return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(source)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   }
-  frame = copy_image(image, info).release();
   return GST_FLOW_OK;
 }
 

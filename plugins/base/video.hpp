@@ -29,6 +29,9 @@ GstVideoInfo describe_video(const Image& image);
 // A new buffer of that format. Its rows lie where elements that do not read strides expect them.
 Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info);
 
+// The same, but BGR that lies like that already is taken over. Nothing else may use its pixels.
+Ref<GstBuffer> buffer_of(const Image& image, const GstVideoInfo& info);
+
 // For an allocation query: pixels and boxes must be those of the picture that the caps describe.
 void refuse_crop_meta(GstQuery* query);
 
@@ -38,7 +41,7 @@ Ref<GstBuffer> without_padding(GstBuffer* buffer, const GstVideoInfo& info);
 // Whether what feeds this sink pad is live.
 bool is_fed_live(GstPad* sink);
 
-// For a source of pictures that are NV12, I420 or packed BGR: sends caps if they are new, and gives the frame.
-GstFlowReturn emit_image(GstBaseSrc* source, const Image& image, const GstVideoInfo& info, GstBuffer*& frame);
+// Sends caps for the next frame, if they are new.
+GstFlowReturn announce_video(GstBaseSrc* source, const GstVideoInfo& info);
 
 }  // namespace fovea::gst

@@ -31,7 +31,8 @@ struct InboxSrc final : ListeningSrc {
     const Image image = scale(*delivery->picture, Box::of(size), size);
     GstVideoInfo info = describe_video(image);
     info.fps_n = frame_rate;
-    if (const auto flow = emit_image(base(), image, info, frame); flow != GST_FLOW_OK) return flow;
+    if (const auto flow = announce_video(base(), info); flow != GST_FLOW_OK) return flow;
+    frame = copy_image(image, info).release();
     GST_BUFFER_PTS(frame) = frames++ * GST_SECOND / frame_rate;
     next(delivery->name, inbox->count());
     return GST_FLOW_OK;

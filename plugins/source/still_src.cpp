@@ -3,11 +3,14 @@
 #include <gst/base/gstpushsrc.h>
 #include <gst/video/video.h>
 
+#include <deque>
+#include <future>
 #include <utility>
 
 #include "framework/image/resize.hpp"
 #include "framework/support/error.hpp"
 #include "plugins/base/video.hpp"
+#include "plugins/source/decoder_share.hpp"
 
 namespace fovea::gst {
 namespace {
@@ -37,6 +40,7 @@ class StillSrc final : public Element {
     };
     methods->do_seek = [](GstBaseSrc* self, GstSegment* segment) -> gboolean {
       auto& source = of<StillSrc>(self);
+      source.ahead_.clear();
       source.next_ = static_cast<std::int64_t>(
           gst_util_uint64_scale(segment->start, source.frames_, source.per_seconds_ * GST_SECOND));
       segment->time = segment->start;
@@ -56,11 +60,45 @@ class StillSrc final : public Element {
     return gst_util_uint64_scale_ceil(frame, per_seconds_ * GST_SECOND, frames_);
   }
 
+  struct Frame {
+    GstVideoInfo info;
+    Ref<GstBuffer> pixels;
+  };
+
+  // It may run on any thread.
+  [[nodiscard]] Frame decode(std::int64_t index) const {
+    const bool raw = playlist_.entry(index).raw.has_value();
+    Image image = playlist_.load(index);
+    const Size size = image.geometry.stored;
+    if (playback_.nv12 && !raw) image = scale(image, Box::of(size), size);
+    if (raw && playback_.colour) image.colour = *playback_.colour;
+    GstVideoInfo info = describe_video(image);
+    if (raw && !playback_.colour) gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
+    info.fps_n = frames_;
+    info.fps_d = per_seconds_;
+    return {info, buffer_of(image, info)};
+  }
+
+  // The first of those that are wanted is decoded on the calling thread, unless another has begun it.
+  void decode_ahead() {
+    const int threads = playback_.threads > 0 ? playback_.threads : share_.threads();
+    for (auto frame = next_ + std::ssize(ahead_); frame < next_ + threads; ++frame) {
+      if (frame >= playlist_.frames() && !playback_.loops) break;
+      const auto index = frame % playlist_.frames();
+      const bool here = ahead_.empty() || playlist_.entry(index).raw;
+      ahead_.push_back(std::async(here ? std::launch::deferred : std::launch::async, &StillSrc::decode, this, index));
+    }
+  }
+
   // Empty at the end. A loop ends after a round in which a file could not be read, so that the loss is reported.
-  std::optional<Image> load_next() {
+  std::optional<Frame> take_next() {
     while (next_ < playlist_.frames() || (playback_.loops && !(damaged_ && next_ % playlist_.frames() == 0))) {
+      decode_ahead();
+      auto first = std::move(ahead_.front());
+      ahead_.pop_front();
+      ++next_;
       try {
-        return playlist_.load(next_++ % playlist_.frames());
+        return first.get();
       } catch (const Error& error) {
         damaged_ = true;
         events_.skipped(error.what());
@@ -70,20 +108,13 @@ class StillSrc final : public Element {
   }
 
   GstFlowReturn create(GstBuffer*& frame) {
-    const auto loaded = load_next();
-    if (!loaded) return GST_FLOW_EOS;
-    const auto& file = playlist_.entry((next_ - 1) % playlist_.frames());
-    const Size size = loaded->geometry.stored;
-    Image image = playback_.nv12 && !file.raw ? scale(*loaded, Box::of(size), size) : *loaded;
-    if (file.raw && playback_.colour) image.colour = *playback_.colour;
-    GstVideoInfo info = describe_video(image);
-    if (file.raw && !playback_.colour) gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, size.width, size.height);
-    info.fps_n = frames_;
-    info.fps_d = per_seconds_;
-    if (const auto flow = emit_image(GST_BASE_SRC(self()), image, info, frame); flow != GST_FLOW_OK) return flow;
+    auto next = take_next();
+    if (!next) return GST_FLOW_EOS;
+    if (const auto flow = announce_video(GST_BASE_SRC(self()), next->info); flow != GST_FLOW_OK) return flow;
+    frame = next->pixels.release();
     GST_BUFFER_PTS(frame) = time_of(next_ - 1);
     GST_BUFFER_DURATION(frame) = time_of(next_) - GST_BUFFER_PTS(frame);
-    events_.next(file.name);
+    events_.next(playlist_.entry((next_ - 1) % playlist_.frames()).name);
     return GST_FLOW_OK;
   }
 
@@ -92,8 +123,10 @@ class StillSrc final : public Element {
   StillEvents events_;
   int frames_ = 1;  // the rate, as a fraction
   int per_seconds_ = 1;
-  std::int64_t next_ = 0;  // this and damaged_ are guarded by the pad's stream lock
+  std::int64_t next_ = 0;  // this and the next two are guarded by the pad's stream lock
   bool damaged_ = false;
+  std::deque<std::future<Frame>> ahead_;  // from next_ on; it waits for them before the members above end
+  DecoderShare share_;
 };
 
 }  // namespace

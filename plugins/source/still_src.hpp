@@ -19,6 +19,7 @@ struct Playback {
   bool loops = false;
   bool nv12 = false;             // stills too, which are otherwise BGR
   std::optional<Colour> colour;  // of dumps; if not set, what GStreamer assumes for their size
+  int threads = 0;               // that decode ahead; 0 for a share of the CPUs
 };
 
 // Adds to `bin` a source that gives the playlist's frames, upright, with new caps whenever the size changes.

@@ -1,20 +1,10 @@
 #include "plugins/source/video_file.hpp"
 
-#include <algorithm>
-
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
-#include "framework/support/system.hpp"
 #include "plugins/source/packet_tap.hpp"
 
 namespace fovea::gst {
-namespace {
-
-constexpr int most_threads = 8;  // each holds a frame, and libavcodec gains little beyond this
-
-std::atomic<int> open_files = 0;
-
-}  // namespace
 
 VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::function<void(GstPad*)> on_video)
     : bin_(bin),
@@ -28,16 +18,11 @@ VideoFile::VideoFile(Element& bin, const fs::path& path, int threads, std::funct
   GstElement* reader = add_stock_element(bin.self(), "filesrc", "gstreamer");
   g_object_set(reader, "location", path.c_str(), nullptr);
   gst_element_link(reader, decoding_.element());
-  ++open_files;
-}
-
-VideoFile::~VideoFile() {
-  --open_files;
 }
 
 // Only damage shows that a file with no stated length was cut, and libavcodec's threads lose the report of it.
 int VideoFile::fair_threads() const {
-  return std::clamp(usable_cpus() / open_files, 1, completeness_ == Completeness::unknown ? 1 : most_threads);
+  return completeness_ == Completeness::unknown ? 1 : share_.threads();
 }
 
 bool VideoFile::is_truncated() const {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "framework/image/container.hpp"
+#include "plugins/source/decoder_share.hpp"
 #include "plugins/source/decoding.hpp"
 
 namespace fovea::gst {
@@ -14,9 +15,6 @@ class VideoFile {
   // `on_video` is called on a streaming thread with the pad of decoded frames, before anything has passed it.
   // With `threads` 0, the CPUs are divided among the files that the process is decoding.
   VideoFile(Element& bin, const fs::path& path, int threads, std::function<void(GstPad*)> on_video);
-  ~VideoFile();
-  VideoFile(const VideoFile&) = delete;
-  VideoFile& operator=(const VideoFile&) = delete;
 
   // Ask at the end of the stream, on its thread.
   [[nodiscard]] bool is_truncated() const;
@@ -30,6 +28,7 @@ class VideoFile {
 
   Element& bin_;
   Completeness completeness_;
+  DecoderShare share_;
   Decoding decoding_;
 };
 
