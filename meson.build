@@ -16,7 +16,7 @@ project(
 
 cpp = meson.get_compiler('cpp')
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<16') and not get_option('board')
-  error('Fovea needs GCC 16, and this is @0@; for the toolchain of a board, see docs/boards.md'.format(cpp.version()))
+  error('Fovea needs GCC 16, and this is @0@; for the toolchain of a board, see docs/reference/installing.md'.format(cpp.version()))
 endif
 add_project_arguments(
   '-DFOVEA_VERSION="@0@"'.format(meson.project_version()),

@@ -147,7 +147,7 @@ std::string openapi_text() {
 
 std::string reference_text() {
   std::string text =
-      "# Keys\n\nAll the keys of a [deployment](running.md#deployments). `fovea schema keys` writes this page from the "
+      "# Keys\n\nAll the keys of a [deployment](../deployments.md). `fovea schema keys` writes this page from the "
       "tables\n"
       "that deployments, flags and properties are read with.\n";
   text += table_text("A source", source_section_keys()) + table_text("A model", model_section_keys());

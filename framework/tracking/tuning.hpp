@@ -1,5 +1,5 @@
-// The tracker's constants; docs/tracking.md says what they were fitted to. Lengths are in sizes of the object, which is
-// the root of its box's area, and times are in seconds.
+// The tracker's constants; docs/reference/tracking.md says what they were fitted to. Lengths are in sizes of the
+// object, which is the root of its box's area, and times are in seconds.
 #pragma once
 
 namespace fovea::tuning {

@@ -92,7 +92,7 @@ def test_flags_properties_and_the_manual_have_the_same_keys():
     properties -= {"name", "parent", "async-handling", "message-forward"}
     assert len(properties) > 20
     assert properties <= set(re.findall(r"--([a-z-]+)", fovea("run", "--help").stdout))
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     assert properties - {"model"} <= {re.sub("[._]", "-", key) for key in re.findall(r"`([a-z._]+)`", manual)}
 
 
@@ -161,7 +161,9 @@ def test_a_file_that_expands_past_the_limit_is_refused(site):
 def test_the_schema_and_the_page_of_keys_are_current():
     schema = fovea("schema").stdout
     assert (ROOT / "configs/deployment.schema.json").read_text() == schema, "write `fovea schema` there"
-    assert (ROOT / "docs/keys.md").read_text() == fovea("schema", "keys").stdout, "write `fovea schema keys` there"
+    assert (ROOT / "docs/reference/keys.md").read_text() == fovea("schema", "keys").stdout, (
+        "write `fovea schema keys` there"
+    )
     validator = jsonschema.Draft7Validator(json.loads(schema))
     for text in (SITE, *(file.read_text() for file in (ROOT / "configs/deployments").iterdir())):
         validator.validate(yaml.safe_load(text))

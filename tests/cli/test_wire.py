@@ -62,7 +62,7 @@ def play(processes, folder, source, sink):
 
 def test_the_subscriber_of_the_manual(yard, processes, schema, endpoint):
     program = DOCS / "examples/subscribe.py"
-    assert len(program.read_text().splitlines()) <= 20 and program.read_text() in (DOCS / "wire.md").read_text()
+    assert len(program.read_text().splitlines()) <= 20 and program.read_text() in (DOCS / "outputs.md").read_text()
     reader = processes.start(
         sys.executable,
         program,

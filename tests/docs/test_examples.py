@@ -1,6 +1,7 @@
 """The programs of the manual, built against the installed headers."""
 
 import cv2
+from pages import ROOT, blocks
 
 from support.installed import EXAMPLES
 from support.tools import call, ffmpeg, parse_lines, run
@@ -34,9 +35,9 @@ def test_the_program_with_recipes_gives_what_the_deployment_gives(tmp_path, shar
     people = parse_lines(result.stdout)[0]["objects"]
     assert len(people) >= 3 and all(len(found["embeddings"][0]["values"]) == 256 for found in people)
 
-    page = (EXAMPLES.parent / "cpp.md").read_text()
-    (tmp_path / "site.yaml").write_text(page.split("```yaml\n")[1].split("```")[0])
-    (line,) = (line for line in page.replace("\\\n", "").splitlines() if line.startswith("gst-launch-1.0"))
+    *_, pipeline, deployment = blocks(ROOT / "docs/programming.md")
+    (tmp_path / "site.yaml").write_text(deployment.text)
+    (line,) = pipeline.commands
     for words in (["fovea", "run", "site.yaml"], line.split()):
         result = call(*words, cwd=tmp_path)
         assert result.returncode == 0, result.stderr
