@@ -9,6 +9,9 @@ project(
     'warning_level=2',
     'optimization=2',
     'debug=false',
+    # Sources that are compiled together share their templates, which halves the time of a build.
+    'unity=on',
+    'unity_size=10',
     'libdir=lib',
     'pkgconfig.relocatable=true',
   ],

@@ -72,7 +72,7 @@ std::vector<Score> score(const DataSet& truth, const Settings& options, const fs
   return {truth.kind == FindingKind::classes ? accuracy::score_top_k(truth, log) : accuracy::score_maps(truth, log)};
 }
 
-void check_options(const Settings& options) {
+void check_eval_options(const Settings& options) {
   for (const auto& key : model_section_keys()) {
     if (options.has("file") || !options.has(key.name) || key.name == "classes") continue;
     throw ConfigError("--{} needs --model; a log is scored as it is", key.property());
@@ -96,7 +96,7 @@ int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
     throw ConfigError(
         "give labels (--coco, --voc, --yolo, --class-list, --masks or --mot), and --model or --results (see --help)");
   }
-  check_options(options);
+  check_eval_options(options);
   if (options.has("metric") && truth->kind != FindingKind::objects)
     throw ConfigError("--metric is for objects, but the labels are of {}", kind_name(truth->kind));
   if (!options.has("file") && options.has("classes")) truth->keep_only(options.list("classes"));

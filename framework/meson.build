@@ -5,6 +5,17 @@ data_from_library = run_command(
   check: true,
 ).stdout().strip()
 
+# Highway includes each of these once for every instruction set, so they cannot be compiled together.
+kernels = static_library(
+  'kernels',
+  'image/resize_kernels.cpp',
+  'image/sample_kernels.cpp',
+  'tensor/table_kernels.cpp',
+  include_directories: root_include,
+  override_options: ['unity=off'],
+  dependencies: [fmt, highway],
+)
+
 libfovea = library(
   'fovea',
   'accuracy/agreement.cpp',
@@ -42,9 +53,7 @@ libfovea = library(
   'image/playlist.cpp',
   'image/pyramid.cpp',
   'image/resize.cpp',
-  'image/resize_kernels.cpp',
   'image/sample.cpp',
-  'image/sample_kernels.cpp',
   'image/sample_yuv.cpp',
   'image/scaler.cpp',
   'image/still.cpp',
@@ -97,7 +106,6 @@ libfovea = library(
   'support/worker.cpp',
   'tensor/convert.cpp',
   'tensor/table.cpp',
-  'tensor/table_kernels.cpp',
   'tensor/tensor.cpp',
   'tracking/answers.cpp',
   'tracking/assignment.cpp',
@@ -110,6 +118,7 @@ libfovea = library(
   'video/packet_ring.cpp',
   'zones/outline.cpp',
   'zones/zones.cpp',
+  link_whole: kernels,
   cpp_args: '-DFOVEA_DATA_FROM_LIBRARY="@0@"'.format(data_from_library),
   cpp_pch: '../pch/standard.hpp',
   include_directories: root_include,

@@ -1,10 +1,12 @@
 """tidy.py BUILD SOURCE...: runs clang-tidy on the sources, with the headers precompiled that the build precompiles.
 
 Clang cannot read GCC's precompiled headers, so it makes its own, and gets a list of commands that names those.
+Sources that the build compiles together are checked one by one.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -36,6 +38,10 @@ def flags(command: str) -> list[str]:
     return words
 
 
+def sources_in(file: Path) -> list[str]:
+    return re.findall("#include<(.*)>", file.read_text()) if "-unity" in file.name else [str(file)]
+
+
 def succeeds(words: list[str], folder: Path) -> bool:
     result = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if result.returncode:
@@ -48,15 +54,20 @@ def main(build: Path, sources: list[Path], scratch: Path) -> bool:
     headers: dict[Path, str] = {}
     precompile = []
     for entry in entries:
-        entry["arguments"] = [CLANG, *flags(entry.pop("command")), *extra, "-c", entry["file"]]
+        entry["arguments"] = [CLANG, *flags(entry.pop("command")), *extra, "-c"]
         output = Path(entry["output"])
         if output.suffix == ".gch":
             headers[output.parent] = str(scratch / f"{len(headers)}.pch")
-            precompile.append([*entry["arguments"], "-fpch-instantiate-templates", "-o", headers[output.parent]])
+            precompile.append([*entry["arguments"], entry["file"], "-fpch-instantiate-templates", "-o", headers[output.parent]])
     for entry in entries:
         if header := headers.get(Path(entry["output"]).parent):
             entry["arguments"] += ["-include-pch", header]
-    (scratch / "compile_commands.json").write_text(json.dumps(entries))
+    commands = [
+        entry | {"file": source, "arguments": [*entry["arguments"], source]}
+        for entry in entries
+        for source in sources_in(build / entry["file"])
+    ]
+    (scratch / "compile_commands.json").write_text(json.dumps(commands))
     checks = [[TIDY, "-p", str(scratch), "--quiet", str(source.absolute())] for source in sources]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return all(all(list(pool.map(lambda words: succeeds(words, build), step))) for step in (precompile, checks))

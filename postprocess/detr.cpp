@@ -10,19 +10,19 @@
 namespace fovea {
 namespace {
 
-struct Parts {
+struct DetrParts {
   Table box;
   Table logits;
 };
 
 // Hidden states may be among the outputs too.
-std::optional<Parts> find_parts(const Outputs& outputs, bool by_name_only) {
+std::optional<DetrParts> find_parts(const Outputs& outputs, bool by_name_only) {
   for (const auto& box : outputs.tensors) {
     for (const auto& logits : outputs.tensors) {
       if (box.rank() != 3 || logits.rank() != 3 || box.shape[2] != 4 || box.shape[1] != logits.shape[1]) continue;
       const bool by_name = box.is_named({"boxes"}) && logits.is_named({"logits"});
       const bool by_shape = !by_name_only && outputs.tensors.size() == 2 && logits.shape[2] != 4;
-      if (by_name || by_shape) return Parts{{box, 2}, {logits, 2}};
+      if (by_name || by_shape) return DetrParts{{box, 2}, {logits, 2}};
     }
   }
   return std::nullopt;
@@ -67,7 +67,7 @@ class Detr final : public BoxFamily {
     }
   }
 
-  [[nodiscard]] Parts parts(const Outputs& outputs) const {
+  [[nodiscard]] DetrParts parts(const Outputs& outputs) const {
     if (auto found = find_parts(outputs, false)) return *found;
     refuse_outputs(*this, outputs, "logits 1 x queries x classes and boxes 1 x queries x 4");
   }

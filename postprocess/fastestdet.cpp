@@ -16,7 +16,7 @@ constexpr float objectness_weight = 0.6F;
 constexpr int usual_stride = 16;
 constexpr Size usual_input{352, 352};
 
-struct Parts {
+struct FastestDetParts {
   int stride;
   bool logits;
   Table objectness;
@@ -41,7 +41,7 @@ class Fastestdet final : public BoxFamily {
 
   [[nodiscard]] bool recognises(const Graph& graph) const override {
     const auto outputs = graph.output_tensors();
-    const Parts found = parts(outputs);
+    const FastestDetParts found = parts(outputs);
     if (found.stride != usual_stride || found.classes.fields() < 1) return false;
     if (graph.opaque) {
       // A compiled file shows only its ports, and a grid that divides into three anchors may be YOLO's.
@@ -76,7 +76,7 @@ class Fastestdet final : public BoxFamily {
 
  private:
   void collect(const Outputs& outputs, const Recipe& /*recipe*/, Candidates& found) const override {
-    const Parts grid = parts(outputs);
+    const FastestDetParts grid = parts(outputs);
     const Scores objectness(grid.logits, 0.999F * std::pow(found.threshold(), 1 / objectness_weight));
     const auto stride = static_cast<float>(grid.stride);
     for (const int cell : grid.objectness.cells_reaching(objectness.bar())) {
@@ -96,7 +96,7 @@ class Fastestdet final : public BoxFamily {
     }
   }
 
-  [[nodiscard]] Parts parts(const Outputs& outputs) const {
+  [[nodiscard]] FastestDetParts parts(const Outputs& outputs) const {
     auto levels = find_levels(outputs);
     if (levels.size() != 1 || (outputs.tensors.size() != 1 && outputs.tensors.size() != 3))
       refuse_outputs(*this, outputs, "one grid with 5 + classes channels, or its three raw heads");

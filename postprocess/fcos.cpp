@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::array strides{8, 16, 32, 64, 128};
 
-ObjectnessParts find_parts(Level level) {
+ObjectnessParts fcos_parts(Level level) {
   return {level.take("boxes", {"reg", "box"}, [](int fields) { return fields == 4; }),
           level.take("centre-ness", {"ctr", "cent"}, [](int fields) { return fields == 1; }),
           level.take("classes", {"cls", "class"}, [](int /*fields*/) { return true; })};
@@ -41,7 +41,7 @@ class Fcos final : public BoxFamily {
              graph.applies(list->scores->name, Graph::Op::sigmoid);
     }
     const auto levels = find_fcos_levels(outputs);
-    return levels.size() == strides.size() && find_parts(levels[0]).classes.fields() > 0;
+    return levels.size() == strides.size() && fcos_parts(levels[0]).classes.fields() > 0;
   }
 
   void describe(const Graph& graph, const Settings& /*stated*/, Settings& recipe) const override {
@@ -51,13 +51,13 @@ class Fcos final : public BoxFamily {
     describe_heads(graph, recipe);
     const bool in_cells = is_joined(outputs) || outputs.tensors[0].type == ElementType::i32;
     assume(recipe, {{"boxes", in_cells ? "cells" : "pixels"}, {"cell_offset", is_joined(outputs) ? "0" : "0.5"}});
-    if (find_parts(levels(outputs)[0]).classes.fields() == 91) assume(recipe, {{"first_class", "1"}});
+    if (fcos_parts(levels(outputs)[0]).classes.fields() == 91) assume(recipe, {{"first_class", "1"}});
   }
 
   [[nodiscard]] std::optional<int> count_classes(const Outputs& outputs, const Recipe& recipe) const override {
     if (BoxList::find(outputs)) return std::nullopt;
     std::vector<int> counts;
-    for (const auto& level : levels(outputs)) counts.push_back(find_parts(level).classes.fields() - recipe.first_class);
+    for (const auto& level : levels(outputs)) counts.push_back(fcos_parts(level).classes.fields() - recipe.first_class);
     return common_class_count(counts);
   }
 
@@ -69,7 +69,7 @@ class Fcos final : public BoxFamily {
     found.clip_to_input();
     const Scores scores(recipe.activation, found.threshold() * found.threshold());
     for (const auto& level : levels(outputs)) {
-      const auto parts = find_parts(level);
+      const auto parts = fcos_parts(level);
       // torchvision spaces its cells by the whole pixels that the grid leaves for each.
       const auto pitch = [&](int side, int cells) {
         return static_cast<float>(is_joined(outputs) ? side / cells : level.stride);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr float point_reach = 1.6F;  // in cells, for an offset of 1
 
-struct Parts {
+struct RcnnParts {
   const Tensor* records = nullptr;
   const Tensor* masks = nullptr;
   const Tensor* points = nullptr;
@@ -108,7 +108,7 @@ class HorizonRcnn final : public BoxFamily {
 
  private:
   void collect(const Outputs& outputs, const Recipe& recipe, Candidates& found) const override {
-    const Parts tensors = parts(outputs, recipe);
+    const RcnnParts tensors = parts(outputs, recipe);
     const float level = recipe.activation == Activation::none ? 0.5F : 0;
     found.keep_overlaps();
     found.detail_with([tensors, level](int index, Object& object) {
@@ -124,8 +124,8 @@ class HorizonRcnn final : public BoxFamily {
     }
   }
 
-  [[nodiscard]] Parts parts(const Outputs& outputs, const Recipe& recipe) const {
-    Parts found;
+  [[nodiscard]] RcnnParts parts(const Outputs& outputs, const Recipe& recipe) const {
+    RcnnParts found;
     bool repeated = false;
     for (const auto& tensor : outputs.tensors) {
       const bool has_blocks = tensor.rank() == 4 && tensor.shape[1] > 1 && tensor.shape[2] > 1;

@@ -8,20 +8,20 @@
 namespace fovea {
 namespace {
 
-constexpr int box_fields = 4 * 8;
+constexpr int bin_fields = 4 * 8;
 constexpr std::array plus_strides{8, 16, 32, 64};
 
-struct Parts {
+struct NanoDetParts {
   Table box;
   Table classes;
 };
 
-Parts find_parts(Level level) {
+NanoDetParts nanodet_parts(Level level) {
   if (level.grids.size() == 1) {
     const Table& table = level.grids[0].table;
-    return {table.after(table.fields() - box_fields), table.slice(0, table.fields() - box_fields)};
+    return {table.after(table.fields() - bin_fields), table.slice(0, table.fields() - bin_fields)};
   }
-  return {level.take("boxes", {"dis", "reg", "box"}, [](int fields) { return fields == box_fields; }),
+  return {level.take("boxes", {"dis", "reg", "box"}, [](int fields) { return fields == bin_fields; }),
           level.take("classes", {"cls", "class"}, [](int /*fields*/) { return true; })};
 }
 
@@ -32,7 +32,7 @@ class Nanodet final : public BoxFamily {
   [[nodiscard]] bool recognises(const Graph& graph) const override {
     const auto found = find_flat_levels(graph.output_tensors());
     return found.size() > 1 && std::ranges::all_of(found, [](const Level& level) {
-             return level.grids.size() == 2 && find_parts(level).classes.fields() > 0;
+             return level.grids.size() == 2 && nanodet_parts(level).classes.fields() > 0;
            });
   }
 
@@ -50,7 +50,7 @@ class Nanodet final : public BoxFamily {
 
   [[nodiscard]] std::optional<int> count_classes(const Outputs& outputs, const Recipe& /*recipe*/) const override {
     std::vector<int> counts;
-    for (const auto& level : levels(outputs)) counts.push_back(find_parts(level).classes.fields());
+    for (const auto& level : levels(outputs)) counts.push_back(nanodet_parts(level).classes.fields());
     return common_class_count(counts);
   }
 
@@ -61,7 +61,7 @@ class Nanodet final : public BoxFamily {
  private:
   void collect(const Outputs& outputs, const Recipe& recipe, Candidates& found) const override {
     for (const auto& level : levels(outputs)) {
-      const Parts parts = find_parts(level);
+      const NanoDetParts parts = nanodet_parts(level);
       collect_best(
           nullptr, parts.classes, recipe.activation,
           [&](int cell) { return distance_box(parts.box, cell, level.stride, recipe.cell_offset); }, found);

@@ -15,11 +15,11 @@ namespace fovea {
 namespace {
 
 // Ratios of 1/2, 1 and 2 at scales of 8, 16 and 32, from a square of 16.
-constexpr const char* usual_anchors = "184,96,368,192,736,384,128,128,256,256,512,512,88,176,176,352,352,704";
+constexpr const char* usual_rpn_anchors = "184,96,368,192,736,384,128,128,256,256,512,512,88,176,176,352,352,704";
 constexpr float smallest_side = 16;
 constexpr size_t most_competing = 6000;
 
-struct Parts {
+struct RpnParts {
   Table scores;
   Table offsets;
 };
@@ -71,13 +71,13 @@ class Rpn final : public BoxFamily {
     found.keep_best(most_competing);
   }
 
-  [[nodiscard]] Parts parts(const Outputs& outputs, const Recipe& recipe) const {
+  [[nodiscard]] RpnParts parts(const Outputs& outputs, const Recipe& recipe) const {
     const int anchors = static_cast<int>(recipe.anchors.size() / 2);
     Level level;
     for (const auto& tensor : outputs.tensors) {
       if (tensor.rank() == 4) level.grids.push_back({tensor.name, {tensor, 1}});
     }
-    const Parts found{
+    const RpnParts found{
         level.take("scores of the `anchors`", {"score", "cls"}, [&](int fields) { return fields == 2 * anchors; }),
         level.take("offsets of the `anchors`", {"box"}, [&](int fields) { return fields == 4 * anchors; })};
     if (found.scores.cells() != found.offsets.cells() || recipe.strides.size() != 1) {
@@ -99,7 +99,7 @@ void assume_rpn(Settings& recipe) {
                   {"input.scale", "1"},
                   {"input.mean", "102.9801,115.9465,122.7717"},
                   {"input.fit", "stretch"},
-                  {"anchors", usual_anchors},
+                  {"anchors", usual_rpn_anchors},
                   {"strides", "16"}});
 }
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int usual_bins = 16;
 
-struct Parts {
+struct Yolov8Parts {
   Table box;
   Table classes;
   std::optional<Table> extra;  // mask weights or keypoints
@@ -32,7 +32,7 @@ bool is_box_width(std::int64_t fields) {
   return fields == std::int64_t{4} * usual_bins || fields == 4;
 }
 
-Parts split_fields(const Table& table, int box_fields, int extra_fields) {
+Yolov8Parts split_fields(const Table& table, int box_fields, int extra_fields) {
   return {table.slice(0, box_fields), table.slice(box_fields, table.fields() - box_fields - extra_fields),
           extra_fields > 0 ? std::optional(table.after(table.fields() - extra_fields)) : std::nullopt};
 }
@@ -45,7 +45,7 @@ std::optional<Table> as_cells(const Tensor& tensor, Size input) {
   return std::nullopt;
 }
 
-std::optional<Parts> find_decoded(const Outputs& outputs, int keypoint_fields) {
+std::optional<Yolov8Parts> find_decoded(const Outputs& outputs, int keypoint_fields) {
   if (const Joined joined = find_joined(outputs); joined.tensor != nullptr) {
     const auto table = as_cells(*joined.tensor, outputs.input);
     return table ? std::optional(split_fields(*table, 4, joined.mask_fields() + keypoint_fields)) : std::nullopt;
@@ -55,10 +55,10 @@ std::optional<Parts> find_decoded(const Outputs& outputs, int keypoint_fields) {
     if (const auto table = as_cells(tensor, outputs.input)) both.grids.push_back({tensor.name, *table});
   }
   if (both.grids.size() != 2 || both.grids[0].table.cells() != both.grids[1].table.cells()) return std::nullopt;
-  return Parts{both.take("boxes", {"box"}, [](int fields) { return fields == 4; }), both.grids[0].table};
+  return Yolov8Parts{both.take("boxes", {"box"}, [](int fields) { return fields == 4; }), both.grids[0].table};
 }
 
-Parts find_parts(Level level, int extra_fields) {
+Yolov8Parts yolov8_parts(Level level, int extra_fields) {
   if (level.grids.size() == 1) return split_fields(level.grids[0].table, 4 * usual_bins, extra_fields);
   const Table box = level.take("boxes", {"box", "reg", "cv2"}, is_box_width);
   std::optional<Table> extra;
@@ -141,7 +141,7 @@ class Yolov8 final : public BoxFamily {
     std::vector<int> counts;
     const Heads heads = raw_heads(outputs, recipe);
     counts.reserve(heads.levels.size());
-    for (const auto& level : heads.levels) counts.push_back(find_parts(level, heads.extra_fields).classes.fields());
+    for (const auto& level : heads.levels) counts.push_back(yolov8_parts(level, heads.extra_fields).classes.fields());
     return common_class_count(counts);
   }
 
@@ -173,7 +173,7 @@ class Yolov8 final : public BoxFamily {
     }
     const Heads heads = raw_heads(outputs, recipe);
     for (const auto& level : heads.levels) {
-      const Parts parts = find_parts(level, heads.extra_fields);
+      const Yolov8Parts parts = yolov8_parts(level, heads.extra_fields);
       found.detail_with(parts.extra
                             ? ultralytics_details(*parts.extra, heads.prototypes, recipe, outputs.input, level.stride)
                             : nullptr);

@@ -9,7 +9,7 @@
 namespace fovea {
 namespace {
 
-ObjectnessParts find_parts(Level level) {
+ObjectnessParts yolox_parts(Level level) {
   if (level.grids.size() == 1) return split_with_objectness(level.grids[0].table);
   return {level.take("boxes", {"box", "reg"}, [](int fields) { return fields == 4; }),
           level.take("objectness", {"obj"}, [](int fields) { return fields == 1; }),
@@ -48,7 +48,7 @@ class Yolox final : public BoxFamily {
 
   [[nodiscard]] std::optional<int> count_classes(const Outputs& outputs, const Recipe& /*recipe*/) const override {
     std::vector<int> counts;
-    for (const auto& level : levels(outputs)) counts.push_back(find_parts(level).classes.fields());
+    for (const auto& level : levels(outputs)) counts.push_back(yolox_parts(level).classes.fields());
     return common_class_count(counts);
   }
 
@@ -64,7 +64,7 @@ class Yolox final : public BoxFamily {
       return collect_with_objectness(*table, to_input_pixels(recipe.boxes, outputs.input), found);
     }
     for (const auto& level : levels(outputs)) {
-      const auto parts = find_parts(level);
+      const auto parts = yolox_parts(level);
       collect_best(
           &parts.objectness, parts.classes, recipe.activation,
           [&](int cell) { return offset_box(parts.box, cell, level.stride); }, found);

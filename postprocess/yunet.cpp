@@ -10,7 +10,7 @@ namespace {
 
 constexpr int point_count = 5;
 
-struct Parts {
+struct YunetParts {
   Table box;
   Table points;
   Table first_score;  // which of the two is which makes no difference
@@ -63,18 +63,18 @@ class Yunet final : public BoxFamily {
     }
   }
 
-  [[nodiscard]] std::vector<std::pair<int, Parts>> levels(const Outputs& outputs) const {
+  [[nodiscard]] std::vector<std::pair<int, YunetParts>> levels(const Outputs& outputs) const {
     auto grids = find_flat_levels(outputs);
     if (grids.empty()) grids = find_levels(outputs);
-    std::vector<std::pair<int, Parts>> found;
+    std::vector<std::pair<int, YunetParts>> found;
     for (auto& level : grids) {
       std::ranges::stable_sort(level.grids, {}, [](const auto& grid) { return grid.table.fields(); });
       const auto fields = [](const Level::Grid& grid) { return grid.table.fields(); };
       if (!std::ranges::equal(level.grids, std::array{1, 1, 4, 2 * point_count}, {}, fields)) break;
       // Objectness is the rarer of the two, so it goes first if its name tells.
       if (level.grids[1].name.contains("obj")) std::swap(level.grids[0], level.grids[1]);
-      found.emplace_back(level.stride,
-                         Parts{level.grids[2].table, level.grids[3].table, level.grids[0].table, level.grids[1].table});
+      found.emplace_back(level.stride, YunetParts{level.grids[2].table, level.grids[3].table, level.grids[0].table,
+                                                  level.grids[1].table});
     }
     if (found.empty() || found.size() != grids.size())
       refuse_outputs(*this, outputs, "1, 1, 4 and 10 fields for each stride");

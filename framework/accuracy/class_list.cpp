@@ -12,7 +12,7 @@
 namespace fovea::accuracy {
 namespace {
 
-constexpr std::uintmax_t largest_file = 1'000'000'000;
+constexpr std::uintmax_t largest_list = 1'000'000'000;
 constexpr int most_classes = 1'000'000;
 constexpr std::string_view separators = " \t,;";
 
@@ -42,7 +42,7 @@ void number_up_to(int last, DataSet& truth) {
 std::vector<ListedPicture> read_picture_list(const fs::path& path) {
   std::vector<ListedPicture> listed;
   bool first = true;
-  for (const auto& [number, line] : read_lines(path, largest_file)) {
+  for (const auto& [number, line] : read_lines(path, largest_list)) {
     if (unquoted(line).empty()) continue;
     size_t end = 0;
     const auto name = [&] { return unquoted(std::string_view(line).substr(0, end)); };

@@ -16,11 +16,11 @@ namespace {
 using simdjson::dom::array;
 using simdjson::dom::element;
 
-constexpr std::uintmax_t largest_file = 2'000'000'000;
+constexpr std::uintmax_t largest_json = 2'000'000'000;
 
 template <typename Read>
 auto read_json(const fs::path& path, const char* form, const Read& read) {
-  const auto text = read_text(path, largest_file);
+  const auto text = read_text(path, largest_json);
   try {
     simdjson::dom::parser parser;
     return read(parser.parse(text).value());

@@ -10,7 +10,7 @@
 namespace fovea::accuracy {
 namespace {
 
-constexpr std::uintmax_t largest_file = 1'000'000'000;
+constexpr std::uintmax_t largest_mot_file = 1'000'000'000;
 constexpr double largest_number = 1e9;
 constexpr std::string_view unused_columns = ",-1,-1,-1\n";
 
@@ -42,7 +42,7 @@ MotRow read_row(const std::vector<double>& cells) {
 std::vector<MotRow> read_mot_rows(const fs::path& path) {
   std::vector<MotRow> rows;
   bool may_be_heading = true;
-  for (const auto& [number, text] : read_lines(path, largest_file)) {
+  for (const auto& [number, text] : read_lines(path, largest_mot_file)) {
     const auto words = split(text, ",; \t\"");
     if (words.empty() || text.starts_with('#')) continue;
     try {

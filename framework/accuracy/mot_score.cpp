@@ -46,7 +46,7 @@ std::vector<Pairing> matches(std::vector<Pairing> pairs, size_t rows, size_t col
 }
 
 // Numbers the ids of one side from 0, and counts the frames of each.
-struct Ids {
+struct TrackIds {
   std::map<std::int64_t, int> numbers;
   std::vector<double> lengths;
 
@@ -72,8 +72,8 @@ struct Frame {
 };
 
 struct Sequence {
-  Ids truths;
-  Ids found;
+  TrackIds truths;
+  TrackIds found;
   std::vector<Frame> frames;
 
   void add(Rows true_rows, Rows found_rows) {

@@ -67,7 +67,7 @@ std::string mean_chart(const std::vector<ClassScore>& classes) {
       curve(mean), ticks);
 }
 
-std::string class_table(const Score& score) {
+std::string class_section(const Score& score) {
   if (score.classes.empty()) return {};
   auto table = fmt::format("<h3>Classes</h3><table><tr><th>class<th>{}", score.counted);
   for (const auto& figure : score.classes[0].figures) table += "<th>" + figure.name;
@@ -136,7 +136,7 @@ std::string scores_html(const std::vector<Score>& scores, const DataSet& truth, 
   for (const auto& score : scores) {
     html += fmt::format(R"(<h2>{}</h2><div class="beside"><table>)", score.title);
     for (const auto& [name, value] : score.figures) html += fmt::format("\n<tr><th>{}<td>{}", name, percent(value));
-    html += "</table>" + mean_chart(score.classes) + "</div>\n" + worst_cases(score, truth) + class_table(score);
+    html += "</table>" + mean_chart(score.classes) + "</div>\n" + worst_cases(score, truth) + class_section(score);
   }
   return html + "</html>\n";
 }

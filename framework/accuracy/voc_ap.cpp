@@ -9,7 +9,7 @@ namespace {
 
 constexpr double shown_score = 0.4;
 
-struct Judged {
+struct VocMatch {
   const Annotation* found;
   const Annotation* truth;  // null if it is wrong
 };
@@ -20,8 +20,8 @@ bool counts(const Annotation* truth) {
 
 // A box goes to the true box that it overlaps most, and is wrong if a better one has taken that. Those on a difficult
 // object or a crowd are left out.
-std::vector<Judged> judge(const Scene& scene) {
-  std::vector<Judged> judged;
+std::vector<VocMatch> judge(const Scene& scene) {
+  std::vector<VocMatch> judged;
   std::vector<bool> taken(scene.truths.size());
   for (const auto* found : scene.found) {
     const auto overlap = [&](const Annotation* truth) { return box_overlap(found->box, truth->box, truth->crowd); };
@@ -46,14 +46,14 @@ Score score_voc(const DataSet& truth, const std::vector<Annotation>& results) {
   Score score{fmt::format("Pascal VOC on {} pictures", truth.pictures.size()), "", "objects"};
   const auto categories = group_scenes(truth, results);
   for (size_t category = 0; category < categories.size(); ++category) {
-    std::vector<Judged> judged;
+    std::vector<VocMatch> judged;
     std::int64_t truths = 0;
     for (const auto& [picture, scene] : categories[category]) {
       std::ranges::copy(judge(scene), std::back_inserter(judged));
       truths += std::ranges::count_if(scene.truths, counts);
     }
     if (truths == 0) continue;
-    std::ranges::stable_sort(judged, std::greater(), [](const Judged& each) { return each.found->score; });
+    std::ranges::stable_sort(judged, std::greater(), [](const VocMatch& each) { return each.found->score; });
     std::vector<bool> right;
     right.reserve(judged.size());
     for (const auto& each : judged) right.push_back(each.truth != nullptr);
@@ -83,7 +83,7 @@ std::vector<Case> worst_detections(const DataSet& truth, const std::vector<Annot
             {found->corners(), fmt::format("{} {:.2f}", name, found->score), match != nullptr ? right : wrong});
       }
       for (const auto* object : scene.truths) {
-        if (counts(object) && std::ranges::count(judged, object, &Judged::truth) == 0)
+        if (counts(object) && std::ranges::count(judged, object, &VocMatch::truth) == 0)
           marks.push_back({object->corners(), name, missed});
       }
     }

@@ -8,7 +8,7 @@
 namespace fovea::accuracy {
 namespace {
 
-constexpr std::uintmax_t largest_file = 100'000'000;
+constexpr std::uintmax_t largest_xml = 100'000'000;
 
 Annotation read_object(const pugi::xml_node& object, const fs::path& path) {
   const auto side = [&](const char* name) {
@@ -34,7 +34,7 @@ DataSet read_voc(const Settings& settings) {
       settings.has("images") ? files_by_stem(settings.text("images")) : std::map<std::string, fs::path>();
   std::map<std::string, int> categories;
   for (const auto& [stem, path] : files_by_stem(settings.text("voc"), ".xml")) {
-    const auto text = read_file(path, largest_file);
+    const auto text = read_file(path, largest_xml);
     pugi::xml_document document;
     const auto parsed = document.load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata);
     const auto root = document.child("annotation");

@@ -12,7 +12,7 @@
 namespace fovea::accuracy {
 namespace {
 
-constexpr std::uintmax_t largest_file = 100'000'000;
+constexpr std::uintmax_t largest_yolo_file = 100'000'000;
 constexpr double farthest = 1.5;  // boxes may stick out of the picture; a pixel's number is far larger
 
 // Labelling tools put the names beside the labels; Ultralytics puts them up to two folders above.
@@ -41,7 +41,7 @@ size_t point_numbers(const fs::path& names) {
 
 // A README.txt or classes.txt may stand among the labels.
 bool holds_labels(const fs::path& path) {
-  const auto words = split(read_file(path, largest_file).substr(0, 200), " \t,;\r\n");
+  const auto words = split(read_file(path, largest_yolo_file).substr(0, 200), " \t,;\r\n");
   return words.size() >= 5 && to_number(words[1]) && to_number(words[4]);
 }
 
@@ -91,7 +91,7 @@ DataSet read_yolo(const Settings& settings) {
     Picture picture{json_string(stem), still.lexically_relative(settings.text("images"))};
     if (const auto file = labels.extract(stem)) {
       picture.size = load_still(still).geometry.stored;
-      for (const auto& [number, line] : read_lines(file.mapped(), largest_file)) {
+      for (const auto& [number, line] : read_lines(file.mapped(), largest_yolo_file)) {
         try {
           truth.annotations.push_back(read_object(read_numbers(line), picture.size, truth.categories.size(), points));
         } catch (const ConfigError& error) {

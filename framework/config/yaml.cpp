@@ -13,7 +13,7 @@
 namespace fovea {
 namespace {
 
-constexpr std::uintmax_t largest_file = 10'000'000;
+constexpr std::uintmax_t largest_yaml = 10'000'000;
 constexpr size_t longest_list = 1'000'000;
 constexpr int deepest_nesting = 4;
 
@@ -72,10 +72,10 @@ class ExpandedSize {
   std::uintmax_t of(const YAML::Node& node) {
     if (!node.IsSequence() && !node.IsMap()) return node.Scalar().size() + 1;
     // One that holds itself finds this mark.
-    const auto [known, is_new] = sizes_.try_emplace({node.Mark().pos, node.IsMap()}, largest_file + 1);
+    const auto [known, is_new] = sizes_.try_emplace({node.Mark().pos, node.IsMap()}, largest_yaml + 1);
     if (!is_new) return known->second;
     std::uintmax_t size = 1;
-    for (auto item = node.begin(); item != node.end() && size <= largest_file; ++item) {
+    for (auto item = node.begin(); item != node.end() && size <= largest_yaml; ++item) {
       size += node.IsMap() ? of(item->first) + of(item->second) : of(*item);
     }
     return known->second = size;
@@ -98,7 +98,7 @@ std::vector<std::string> escaped_list(const Settings& settings, const std::strin
 }  // namespace
 
 YamlFile::YamlFile(const fs::path& path, Variables variables, const fs::path& folder)
-    : YamlFile(read_text(path, largest_file), path, folder.empty() ? path.parent_path() : folder, variables) {}
+    : YamlFile(read_text(path, largest_yaml), path, folder.empty() ? path.parent_path() : folder, variables) {}
 
 YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables)
     : name_(std::move(name)), folder_(std::move(folder)), variables_(variables) {
@@ -131,9 +131,9 @@ YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, V
   std::uintmax_t total = 0;
   for (const auto& member : root_.IsMap() ? root_ : YAML::Node()) {
     total += sizes.of(member.second);
-    if (total <= largest_file) continue;
+    if (total <= largest_yaml) continue;
     throw ConfigError("{}: {}: with it, the aliases expand to more than {} bytes", place(member.first),
-                      member.first.Scalar(), largest_file);
+                      member.first.Scalar(), largest_yaml);
   }
 }
 
@@ -186,7 +186,7 @@ std::string variable(const std::string& name) {
   auto value = environment(name.c_str());
   const fs::path file = variables_dir() / name;
   if (!value.empty() || variables_dir().empty() || name.contains('/') || !fs::is_regular_file(file)) return value;
-  value = read_file(file, largest_file);
+  value = read_file(file, largest_yaml);
   return value.erase(value.find_last_not_of("\r\n") + 1);
 }
 
@@ -194,7 +194,7 @@ std::string YamlFile::expand(const Member& member, const std::string& text) cons
   if (variables_ == Variables::plain) return text;
   std::string expanded;
   size_t done = 0;
-  for (size_t start = 0; (start = text.find("${", done)) != std::string::npos && expanded.size() <= largest_file;) {
+  for (size_t start = 0; (start = text.find("${", done)) != std::string::npos && expanded.size() <= largest_yaml;) {
     const bool escaped = start > done && text[start - 1] == '$';
     expanded.append(text, done, start - done);
     const size_t end = escaped ? start : text.find('}', start);
@@ -211,8 +211,8 @@ std::string YamlFile::expand(const Member& member, const std::string& text) cons
     }
     expanded += value.empty() ? inside.substr(fallback + 2) : value;
   }
-  if (expanded.size() > largest_file)
-    throw ConfigError("{}: {}: it expands to more than {} bytes", member.place, member.key, largest_file);
+  if (expanded.size() > largest_yaml)
+    throw ConfigError("{}: {}: it expands to more than {} bytes", member.place, member.key, largest_yaml);
   return expanded.append(text, done);
 }
 

@@ -10,7 +10,7 @@
 namespace fovea {
 namespace {
 
-constexpr std::uintmax_t largest_file = 1'000'000'000;
+constexpr std::uintmax_t largest_png = 1'000'000'000;
 
 // libpng reports an error by a jump out of `action`, which must therefore own nothing.
 template <typename Action>
@@ -26,10 +26,10 @@ void jump_silently(png_structp png, png_const_charp /*message*/) {
 
 void ignore(png_structp /*png*/, png_const_charp /*message*/) {}
 
-struct Reader {
+struct PngReader {
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, jump_silently, ignore);
   png_infop info = png_create_info_struct(png);
-  ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 };
 
 struct Writer {
@@ -52,9 +52,9 @@ std::array<png_color, 256> voc_palette() {
 }  // namespace
 
 IndexedPicture read_indexed_png(const fs::path& path) {
-  const auto bytes = read_file(path, largest_file);
+  const auto bytes = read_file(path, largest_png);
   std::string_view rest = bytes;
-  const Reader reader;
+  const PngReader reader;
   png_set_user_limits(reader.png, largest_side, largest_side);
   png_set_read_fn(reader.png, &rest, [](png_structp png, png_bytep to, size_t count) {
     auto& unread = *static_cast<std::string_view*>(png_get_io_ptr(png));

@@ -14,7 +14,7 @@
 namespace fovea {
 namespace {
 
-constexpr std::uintmax_t largest_file = 1'000'000'000;
+constexpr std::uintmax_t largest_still = 1'000'000'000;
 
 // OpenCV allocates for whatever size a header claims, and paints the missing part of a cut JPEG grey without an error,
 // so the two common formats are looked at first.
@@ -63,7 +63,7 @@ Image decode_still(std::string bytes, const std::string& name) {
 }
 
 Image load_still(const fs::path& path) {
-  return decode_still(read_file(path, largest_file), path);
+  return decode_still(read_file(path, largest_still), path);
 }
 
 std::string encode_bgr(const std::uint8_t* pixels, Size size, const char* ending) {

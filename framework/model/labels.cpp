@@ -12,7 +12,7 @@
 namespace fovea {
 namespace {
 
-constexpr std::uintmax_t largest_file = 10'000'000;
+constexpr std::uintmax_t largest_label_file = 10'000'000;
 
 // Lines such as "0 cat" and "1: dog" lose their numbers, unless only those tell the names apart, as in "2 stars".
 std::vector<std::string> without_numbers(const std::vector<std::string>& lines) {
@@ -29,7 +29,7 @@ std::vector<std::string> without_numbers(const std::vector<std::string>& lines) 
 
 std::vector<std::string> read_list(const fs::path& path, BlankLines blanks) {
   std::vector<std::string> labels;
-  for (auto& [number, text] : read_lines(path, largest_file)) {
+  for (auto& [number, text] : read_lines(path, largest_label_file)) {
     labels.push_back(std::move(text));
     if (blanks == BlankLines::refuse && number != std::ssize(labels)) {
       throw ConfigError("{} has blank lines, which may or may not be classes; name them or remove them", path.string());

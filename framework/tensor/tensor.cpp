@@ -16,7 +16,7 @@ namespace fovea {
 namespace {
 
 template <typename T>
-T load(const std::byte* address) {
+T load_as(const std::byte* address) {
   T value;
   std::memcpy(&value, address, sizeof value);
   return value;
@@ -185,19 +185,19 @@ std::string shapes_text(const std::vector<Tensor>& tensors) {
 float load_element(const std::byte* address, ElementType type) {
   switch (type) {
     case ElementType::f32:
-      return load<float>(address);
+      return load_as<float>(address);
     case ElementType::f16:
-      return from_half(load<std::uint16_t>(address));
+      return from_half(load_as<std::uint16_t>(address));
     case ElementType::u8:
-      return load<std::uint8_t>(address);
+      return load_as<std::uint8_t>(address);
     case ElementType::i8:
-      return load<std::int8_t>(address);
+      return load_as<std::int8_t>(address);
     case ElementType::i16:
-      return load<std::int16_t>(address);
+      return load_as<std::int16_t>(address);
     case ElementType::i32:
-      return static_cast<float>(load<std::int32_t>(address));
+      return static_cast<float>(load_as<std::int32_t>(address));
     case ElementType::i64:
-      return static_cast<float>(load<std::int64_t>(address));
+      return static_cast<float>(load_as<std::int64_t>(address));
     case ElementType::other:
       break;
   }

@@ -81,16 +81,16 @@ TEST(Scheduler, PassesOverAStreamWhoseModelIsCompiling) {
 }
 
 // Notes the letters of each batch, and a space after it.
-class Letter final : public Task {
+class LetterTask final : public Task {
  public:
-  Letter(char letter, size_t batch, std::string& order, std::latch& done)
+  LetterTask(char letter, size_t batch, std::string& order, std::latch& done)
       : letter_(letter), batch_(batch), order_(order), done_(done) {}
 
   [[nodiscard]] bool ready() const override { return true; }
   [[nodiscard]] Batching batching() const override { return {&order_, batch_}; }
   void run(Others others, const Placement& /*placement*/) noexcept override {
     order_ += letter_;
-    for (const auto& other : others) order_ += static_cast<const Letter&>(*other).letter_;
+    for (const auto& other : others) order_ += static_cast<const LetterTask&>(*other).letter_;
     order_ += ' ';
     done_.count_down(1 + std::ssize(others));
   }
@@ -119,7 +119,7 @@ std::string order_of(const std::vector<std::pair<Placement, std::string>>& strea
   busy.wait();
   for (const auto& [placement, letters] : streams) {
     lanes.emplace_back(scheduler, placement);
-    for (const char letter : letters) lanes.back().submit({std::make_shared<Letter>(letter, batch, order, done)});
+    for (const char letter : letters) lanes.back().submit({std::make_shared<LetterTask>(letter, batch, order, done)});
   }
   queued.count_down();
   done.wait();

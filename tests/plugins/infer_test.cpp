@@ -170,7 +170,7 @@ TEST(Infer, SamplesEveryFormatThatItAccepts) {
     const Image image = map_image(frame.get(), info, {{37, 21}});
     std::array<float, 12> planes{};
     sample(image, fit_view(image.geometry, {2, 2}, Fit::stretch, Align::center), {},
-           dense_tensor("", ElementType::f32, {1, 3, 2, 2}, planes.data()));
+           dense_tensor("", fovea::ElementType::f32, {1, 3, 2, 2}, planes.data()));
     if (GST_VIDEO_INFO_IS_GRAY(&info)) {
       EXPECT_THAT(planes, testing::Pointwise(testing::FloatNear(3), {0, 76, 0, 0, 0, 76, 0, 0, 0, 76, 0, 0})) << name;
     } else {

@@ -9,30 +9,30 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr Size size{640, 360};
-constexpr Rect marker{96, 40, 200, 64};
+constexpr Size wide{640, 360};
+constexpr Rect red_box{96, 40, 200, 64};
 
 std::string detect(const std::string& properties = "") {
   return "foveadetect model=" + model("marker") + ' ' + properties;
 }
 
 Ref<GstBuffer> through(const Harness& harness) {
-  harness.set_size(size);
-  gst_harness_push(harness, marked_frame(size, marker, 5));
+  harness.set_size(wide);
+  gst_harness_push(harness, marked_frame(wide, red_box, 5));
   return harness.pull();
 }
 
 TEST(PyramidElement, LeavesThePixelsAndIsSharedByCopiesAndModels) {
   const Harness first("foveapyramid");
-  first.set_size(size);
-  GstBuffer* pushed = marked_frame(size, marker);
+  first.set_size(wide);
+  GstBuffer* pushed = marked_frame(wide, red_box);
   const GstMemory* pixels = gst_buffer_peek_memory(pushed, 0);
   gst_harness_push(first, pushed);
   const auto frame = first.pull();
   EXPECT_EQ(gst_buffer_peek_memory(frame.get(), 0), pixels);
 
   const Harness second("foveapyramid ! " + detect("level=4"));
-  second.set_size(size);
+  second.set_size(wide);
   gst_harness_push(second, gst_buffer_ref(frame.get()));  // as a tee does
   EXPECT_EQ(find_meta<PyramidMeta>(second.pull().get())->pyramid, find_meta<PyramidMeta>(frame.get())->pyramid);
 }
@@ -40,11 +40,11 @@ TEST(PyramidElement, LeavesThePixelsAndIsSharedByCopiesAndModels) {
 TEST(PyramidElement, LetsAPoolUseItsMemoryAgain) {
   const std::unique_ptr<GstBufferPool, decltype(&gst_object_unref)> pool(gst_buffer_pool_new(), gst_object_unref);
   GstStructure* config = gst_buffer_pool_get_config(pool.get());
-  gst_buffer_pool_config_set_params(config, nullptr, 3 * size.width * size.height, 0, 0);
+  gst_buffer_pool_config_set_params(config, nullptr, 3 * wide.width * wide.height, 0, 0);
   gst_buffer_pool_set_config(pool.get(), config);
   gst_buffer_pool_set_active(pool.get(), TRUE);
   const Harness harness("foveapyramid");
-  harness.set_size(size);
+  harness.set_size(wide);
   std::set<const GstMemory*> memories;
   for (int i = 0; i < 5; ++i) {
     GstBuffer* pooled = nullptr;
@@ -63,7 +63,7 @@ TEST(PyramidElement, IsMadeAnewAfterDrawingOrScaling) {
   GstBuffer* drawn = gst_buffer_copy(frame.get());
   gst_buffer_memset(drawn, 0, 0, gst_buffer_get_size(drawn));
   const Harness harness(detect("level=4"));
-  harness.set_size(size);
+  harness.set_size(wide);
   gst_harness_push(harness, drawn);
   EXPECT_THAT(harness.pull_result().objects, testing::IsEmpty());
 
@@ -109,9 +109,9 @@ TEST(Objects, AreContainedByTheirParentAndMoveWithIt) {
 
 TEST(Objects, MayComeFromAnotherVendorsElement) {
   const Harness harness(detect("objects=face"));
-  harness.set_size(size);
-  gst_harness_push(harness, marked_frame(size, marker));
-  GstBuffer* frame = marked_frame(size, marker, 1);
+  harness.set_size(wide);
+  gst_harness_push(harness, marked_frame(wide, red_box));
+  GstBuffer* frame = marked_frame(wide, red_box, 1);
   gst_analytics_relation_meta_add_od_mtd(gst_buffer_add_analytics_relation_meta(frame), g_quark_from_string("face"), 0,
                                          0, 160, 160, 0.5, nullptr);
   gst_harness_push(harness, frame);

@@ -15,7 +15,6 @@ has_openvino = openvino.found() and get_option('openvino').allowed()
 if has_openvino
   sources = files(
     'backend.cpp',
-    'byte_layer.cpp',
     'empty_constants.cpp',
     'fast_silu.cpp',
     'fold_focus.cpp',
@@ -28,7 +27,14 @@ if has_openvino
     'reader.cpp',
     'resize_baked_maps.cpp',
     'runners.cpp',
-    'silu_kernel.cpp',
   )
+  layer_kernels = static_library(
+    'layer-kernels',
+    'byte_layer.cpp',
+    'silu_kernel.cpp',
+    override_options: ['unity=off'],
+    dependencies: [fovea, highway],
+  )
+  parts += {'openvino': layer_kernels}
   modules += {'openvino': {'sources': sources, 'dependencies': [highway, openvino, yaml]}}
 endif
