@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "framework/tracking/neighbours.hpp"
+#include "framework/image/neighbours.hpp"
 
 namespace fovea {
 namespace {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <deque>
 #include <numeric>
+#include <random>
 
 #include "framework/model/recognise.hpp"
 #include "postprocess/families.hpp"
@@ -180,6 +181,24 @@ TEST(Nms, SuppressesWithinAClassOnly) {
   const auto scored = [](float score) { return testing::Field(&Candidate::score, score); };
   EXPECT_THAT(suppress(objects, 0.45, 10), ElementsAre(scored(0.9), scored(0.6), scored(0.4)));
   EXPECT_THAT(suppress(objects, 1, 3), ElementsAre(scored(0.9), scored(0.6), scored(0.5)));
+}
+
+TEST(Nms, KeepsWhatComparingAllPairsKeeps) {
+  std::minstd_rand random(7);  // NOLINT(bugprone-random-generator-seed): the same boxes on every run
+  const auto below = [&](float most) { return std::uniform_real_distribution<float>(0, most)(random); };
+  for (const float iou : {0.0F, 0.05F, 0.3F, 0.45F, 0.7F}) {
+    std::vector<Candidate> all;
+    std::vector<int> expected;
+    for (int i = 0; i < 1000; ++i) {
+      const Box box = Box::centred(below(400), below(300), std::exp(below(5.5F)), std::exp(below(5.5F)));
+      const auto covers = [&](int kept) { return kept % 2 == i % 2 && overlap(all[kept].box, box) > iou; };
+      if (std::ranges::none_of(expected, covers)) expected.push_back(i);
+      all.push_back({.box = box, .score = 1 - (static_cast<float>(i) / 2000), .class_id = i % 2, .cell = i});
+    }
+    std::vector<int> kept;
+    std::ranges::transform(suppress(all, iou, 1000), std::back_inserter(kept), &Candidate::cell);
+    EXPECT_EQ(kept, expected) << iou;
+  }
 }
 
 }  // namespace
