@@ -24,7 +24,7 @@ Image decode(std::string& bytes) {
 std::string encode(const std::uint8_t* pixels, Size size, const char* ending) {
   std::vector<std::uint8_t> bytes;
   cv::imencode(ending, cv::Mat(size.height, size.width, CV_8UC3, const_cast<std::uint8_t*>(pixels)), bytes, {});
-  return {bytes.begin(), bytes.end()};
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace

@@ -18,8 +18,8 @@ void check_size(Size size) {
 }
 
 // A result, while it is written.
-struct Canvas {
-  Canvas(const Image& source, Size size) : planar(is_i420(source)) {
+struct Sheet {
+  Sheet(const Image& source, Size size) : planar(is_i420(source)) {
     check_size(source.geometry.stored);
     check_size(size);
     const std::ptrdiff_t pitch = std::ptrdiff_t{(size.width + row_alignment - 1) / row_alignment} * row_alignment;
@@ -56,6 +56,19 @@ std::array<Mix, 3> yuv_mixes(const Colour& source) {
            {{chroma, -chroma * kg / (1 - kr), -chroma * kb / (1 - kr)}, 128}}};
 }
 
+// Of NV12 or I420 with even sides.
+Image copy_of(const Image& image) {
+  const auto [width, height] = image.geometry.stored;
+  Sheet sheet(image, image.geometry.stored);
+  for (int plane = 0; plane < (sheet.planar ? 3 : 2); ++plane) {
+    const Component& from = image.components[plane];
+    for (int y = 0; y < height >> from.shift_y; ++y)
+      std::copy_n(from.plane + (y * from.row_stride), (width >> from.shift_x) * from.step, sheet.row(plane, y));
+  }
+  sheet.image.colour = image.colour;
+  return sheet.image;
+}
+
 }  // namespace
 
 Colour resized_colour(const Colour& source) {
@@ -64,7 +77,7 @@ Colour resized_colour(const Colour& source) {
 }
 
 Image scale(const Image& image, const Box& region, Size size) {
-  const Canvas canvas(image, size);
+  const Sheet sheet(image, size);
   const auto [y, u, v] = yuv_mixes(image.colour);
   const bool is_yuv = image.colour.space == Colour::Space::yuv;
   const double step_x = double{region.width()} / size.width;
@@ -72,16 +85,16 @@ Image scale(const Image& image, const Box& region, Size size) {
 
   Scaler luma(image, {size.width, region.left, step_x}, {size.height, region.top, step_y}, 0, is_yuv ? 0 : 2);
   for (int row = 0; row < size.height; ++row)
-    mix_line(luma.scale(row), y, nullptr, padded(size.width), canvas.row(0, row));
+    mix_line(luma.scale(row), y, nullptr, padded(size.width), sheet.row(0, row));
 
   const Size half{(size.width + 1) / 2, (size.height + 1) / 2};
   Scaler chroma(image, {half.width, region.left, 2 * step_x}, {half.height, region.top, 2 * step_y}, is_yuv ? 1 : 0, 2);
   for (int row = 0; row < half.height; ++row) {
     const Lines lines = chroma.scale(row);
-    mix_line(lines, u, canvas.planar ? nullptr : &v, padded(half.width), canvas.row(1, row));
-    if (canvas.planar) mix_line(lines, v, nullptr, padded(half.width), canvas.row(2, row));
+    mix_line(lines, u, sheet.planar ? nullptr : &v, padded(half.width), sheet.row(1, row));
+    if (sheet.planar) mix_line(lines, v, nullptr, padded(half.width), sheet.row(2, row));
   }
-  return canvas.image;
+  return sheet.image;
 }
 
 Size halved(Size size) {
@@ -92,13 +105,13 @@ Image halve(const Image& image) {
   const Size whole = image.geometry.stored;
   if (!is_nv12(image) && !is_i420(image)) return halve(scale(image, Box::of(whole), whole));
   const Size size = halved(whole);
-  const Canvas canvas(image, size);
-  for (int plane = 0; plane < (canvas.planar ? 3 : 2); ++plane) {
+  const Sheet sheet(image, size);
+  for (int plane = 0; plane < (sheet.planar ? 3 : 2); ++plane) {
     const Component& from = image.components[plane];
     halve_plane({from.plane, from.row_stride}, from.step == 2, size_t{1} * (size.width >> from.shift_x) * from.step,
-                size.height >> from.shift_y, canvas.planes[plane], canvas.image.components[plane].row_stride);
+                size.height >> from.shift_y, sheet.planes[plane], sheet.image.components[plane].row_stride);
   }
-  return canvas.image;
+  return sheet.image;
 }
 
 Image resize(const Image& image, Size size) {
@@ -116,7 +129,8 @@ Image upright_video(const Image& image, int height, bool copies) {
   const auto even = [&](int side) { return std::max(2, static_cast<int>(std::lround(side * zoom)) / 2 * 2); };
   const Size size{even(whole.width), even(whole.height)};
   if (image.geometry.orientation == Orientation()) {
-    return size == whole && !copies && (is_nv12(image) || is_i420(image)) ? image : resize(image, size);
+    if (size != whole || !(is_nv12(image) || is_i420(image))) return resize(image, size);
+    return copies ? copy_of(image) : image;
   }
   Image turned = scale(upright_bgr(image, size), Box::of(size), size);
   turned.geometry.pixel_aspect = image.geometry.upright_pixel_aspect();

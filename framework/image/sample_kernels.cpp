@@ -47,13 +47,31 @@ void gather(const std::uint16_t* row, int step, const std::int32_t* indices, con
   const hn::RebindToSigned<decltype(d)> ints;
   const auto low_word = hn::Set(ints, 0xffff);
   const auto* words = reinterpret_cast<const std::int32_t*>(row);
-  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
-    const auto offsets = hn::ShiftLeft<1>(hn::LoadU(ints, indices + i));
-    // In a plane of its own, one 32-bit load brings both neighbours.
-    const auto pair = hn::GatherOffset(ints, words, offsets);
-    const auto next =
-        step == 1 ? hn::ShiftRight<16>(pair) : hn::GatherOffset(ints, words, hn::Add(offsets, hn::Set(ints, 2 * step)));
-    const auto a = hn::ConvertTo(d, hn::And(pair, low_word));
+  const hn::Rebind<std::uint16_t, decltype(d)> halves;
+  const auto lanes = static_cast<int>(hn::Lanes(d));
+  for (size_t i = 0; i < count; i += lanes) {
+    const auto at = hn::LoadU(ints, indices + i);
+    const auto place = hn::Sub(at, hn::Set(ints, indices[i]));
+    auto first = hn::Zero(ints);
+    auto next = first;
+    if (hn::AllTrue(ints, hn::Eq(hn::AndNot(hn::Set(ints, (2 * lanes) - 1), place), hn::Zero(ints)))) {
+      // Samples that lie within two vectors are picked from those, which is several times faster than gathering.
+      const auto picks = hn::IndicesFromVec(ints, hn::And(place, hn::Set(ints, lanes - 1)));
+      const auto pick = [&](const std::uint16_t* from) HWY_ATTR {
+        return hn::IfThenElse(hn::Lt(place, hn::Set(ints, lanes)),
+                              hn::TableLookupLanes(hn::PromoteTo(ints, hn::LoadU(halves, from)), picks),
+                              hn::TableLookupLanes(hn::PromoteTo(ints, hn::LoadU(halves, from + lanes)), picks));
+      };
+      first = pick(row + indices[i]);
+      next = pick(row + indices[i] + step);
+    } else {
+      // In a plane of its own, one 32-bit load brings both neighbours.
+      const auto offsets = hn::ShiftLeft<1>(at);
+      first = hn::GatherOffset(ints, words, offsets);
+      next = step == 1 ? hn::ShiftRight<16>(first)
+                       : hn::GatherOffset(ints, words, hn::Add(offsets, hn::Set(ints, 2 * step)));
+    }
+    const auto a = hn::ConvertTo(d, hn::And(first, low_word));
     const auto b = hn::ConvertTo(d, hn::And(next, low_word));
     hn::StoreU(hn::MulAdd(hn::Sub(b, a), hn::LoadU(d, weights + i), a), d, out + i);
   }

@@ -35,7 +35,8 @@ struct RowPair {
 // scaling down, rows lie too far apart for the processor to guess.
 void blend_rows(RowPair rows, RowPair next, int depth, size_t count, std::uint16_t* out);
 
-// out[i] mixes row[indices[i]] and row[indices[i] + step]. `count` is padded, and one more word of `row` is readable.
+// out[i] mixes row[indices[i]] and row[indices[i] + step]. `count` is padded, and two more vectors of `row` are
+// readable.
 void gather_line(const std::uint16_t* row, int step, const std::int32_t* indices, const float* weights, size_t count,
                  float* out);
 

@@ -60,7 +60,7 @@ Scaler::Scaler(const Image& image, const Axis& along, const Axis& across, int fi
               std::vector<std::int32_t>(count),
               std::vector<float>(count),
               std::vector<float>(count),
-              std::vector<std::uint16_t>(span + component.step + 2)};
+              std::vector<std::uint16_t>(span + component.step + (2 * widest_vector))};
     for (int i = 0; i < along.count; ++i) {
       const auto [index, weight] = tap(i);
       part.indices[i] = ((index - low) * component.step) + component.offset;
