@@ -42,6 +42,7 @@ class OverlayElement final : public ResultFilter {
     remove_meta<PacketMeta>(buffer);
     FrameResult result = stream().upright_result(buffer);
     for_each_object(result, [&](const Object& object) { has_blurred_ = has_blurred_ || object.is_among(blurred_); });
+    own_pixels(buffer);
     const Image picture = map_image(buffer, stream().info(), stream().geometry(), GST_MAP_READWRITE);
     Canvas canvas(picture);
     if (!blurred_.empty()) blur_objects(canvas, result, blurred_);

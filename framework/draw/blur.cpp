@@ -12,9 +12,9 @@ void blur(Canvas& canvas, const Box& box) {
   const Rect area =
       Box::centred(box.centre_x(), box.centre_y(), with_margins * box.width(), with_margins * box.height()).pixels();
   const int cell = std::max(8, std::min(area.width, area.height) / cells_across / 2 * 2);
-  for (int y = area.y & ~1; y < area.y + area.height; y += cell) {
-    for (int x = area.x & ~1; x < area.x + area.width; x += cell) canvas.flatten({x, y, cell, cell});
-  }
+  const int left = area.x & ~1;
+  const int width = (area.x + area.width - left + cell - 1) / cell * cell;
+  for (int y = area.y & ~1; y < area.y + area.height; y += cell) canvas.flatten({left, y, width, cell});
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 namespace fovea {
@@ -25,6 +26,15 @@ void fill_samples(std::uint8_t* origin, std::ptrdiff_t across, std::ptrdiff_t do
     } else {
       for (int x = 0; x < count; ++x) *reinterpret_cast<Sample*>(at + (x * across)) = value;
     }
+  }
+}
+
+template <typename Sample>
+void add_samples(const std::uint8_t* __restrict row, std::ptrdiff_t across, int count, std::uint32_t* __restrict sums) {
+  if (std::cmp_equal(across, sizeof(Sample))) {
+    for (int x = 0; x < count; ++x) sums[x] += reinterpret_cast<const Sample*>(row)[x];
+  } else {
+    for (int x = 0; x < count; ++x) sums[x] += *reinterpret_cast<const Sample*>(row + (x * across));
   }
 }
 
@@ -118,15 +128,29 @@ void Canvas::line(float from_x, float from_y, float to_x, float to_y, int width,
   }
 }
 
-void Canvas::flatten(const Rect& area) {
-  each_plane(area, [&]<typename Sample>(size_t /*c*/, Plane plane, Span span, Sample /*type*/) {
-    std::int64_t sum = 0;
-    for (int y = span.top; y < span.bottom; ++y) {
-      for (int x = span.left; x < span.right; ++x)
-        sum += *reinterpret_cast<const Sample*>(plane.origin + (y * plane.down) + (x * plane.across));
+void Canvas::flatten(const Rect& squares) {
+  each_plane(squares, [&]<typename Sample>(size_t /*c*/, Plane plane, Span span, Sample /*type*/) {
+    const int count = span.right - span.left;
+    std::uint8_t* const first = plane.origin + (span.top * plane.down) + (span.left * plane.across);
+    const auto each_row = [&](const auto& visit) {
+      for (int y = 0; y < span.bottom - span.top; ++y) visit(first + (y * plane.down));
+    };
+    // By columns first, so that the loops run along whole rows.
+    std::vector<std::uint32_t> sums(count);
+    each_row([&](const std::uint8_t* row) { add_samples<Sample>(row, plane.across, count, sums.data()); });
+    std::vector<Sample> means(count);
+    const int side = squares.height >> plane.shift_x;
+    for (int from = 0, end = side + (((squares.x >> plane.shift_x) - span.left) % side); from < count;
+         from = end, end += side) {
+      const int width = std::min(end, count) - from;
+      const auto sum = static_cast<double>(std::accumulate(&sums[from], &sums[from] + width, std::int64_t{0}));
+      std::fill_n(&means[from], width, static_cast<Sample>(sum / width / (span.bottom - span.top)));
     }
-    fill_samples(plane.origin, plane.across, plane.down, span,
-                 static_cast<Sample>(sum / (span.right - span.left) / (span.bottom - span.top)));
+    each_row([&](std::uint8_t* row) {
+      if (std::cmp_equal(plane.across, sizeof(Sample)))
+        return void(std::memcpy(row, means.data(), count * sizeof(Sample)));
+      for (int x = 0; x < count; ++x) *reinterpret_cast<Sample*>(row + (x * plane.across)) = means[x];
+    });
   });
 }
 

@@ -28,8 +28,8 @@ class Canvas {
   // From its top left corner, with the cover scaled by `strength` / 255.
   void blend(const Stencil& stencil, int x, int y, Rgb colour, int strength = 255);
   void line(float from_x, float from_y, float to_x, float to_y, int width, Rgb colour);
-  // Gives the area its mean colour.
-  void flatten(const Rect& area);
+  // Gives each square of a row of them its mean colour. They start on even pixels, and their side is even.
+  void flatten(const Rect& squares);
 
  private:
   struct Plane {

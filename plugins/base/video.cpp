@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <cstring>
+#include "framework/image/pixel_pool.hpp"
 #include "framework/support/error.hpp"
 
 namespace fovea::gst {
@@ -169,6 +170,22 @@ Ref<GstBuffer> buffer_of(const Image& image, const GstVideoInfo& info) {
   return Ref<GstBuffer>(gst_buffer_new_wrapped_full(GstMemoryFlags{}, const_cast<std::uint8_t*>(blue.plane), info.size,
                                                     0, info.size, new Image(image),
                                                     [](gpointer kept) { delete static_cast<Image*>(kept); }));
+}
+
+void own_pixels(GstBuffer* frame) {
+  for (guint i = 0; i < gst_buffer_n_memory(frame); ++i) {
+    GstMemory* memory = gst_buffer_peek_memory(frame, i);
+    GstMapInfo map;
+    if ((gst_memory_is_writable(memory) && !GST_MEMORY_IS_READONLY(memory)) ||
+        !gst_memory_map(memory, &map, GST_MAP_READ))
+      continue;
+    auto* copy = new std::shared_ptr(borrow_pixels(map.size));
+    std::memcpy(copy->get(), map.data, map.size);
+    GstMemory* own = gst_memory_new_wrapped({}, copy->get(), map.size, 0, map.size, copy,
+                                            [](gpointer kept) { delete static_cast<decltype(copy)>(kept); });
+    gst_memory_unmap(memory, &map);
+    gst_buffer_replace_memory(frame, i, own);
+  }
 }
 
 void refuse_crop_meta(GstQuery* query) {

@@ -32,6 +32,10 @@ Ref<GstBuffer> copy_image(const Image& image, const GstVideoInfo& info);
 // The same, but BGR that lies like that already is taken over. Nothing else may use its pixels.
 Ref<GstBuffer> buffer_of(const Image& image, const GstVideoInfo& info);
 
+// Makes the pixels of a writable buffer writable. Copies go into memory that is used again, since fresh pages cost more
+// than copying.
+void own_pixels(GstBuffer* frame);
+
 // For an allocation query: pixels and boxes must be those of the picture that the caps describe.
 void refuse_crop_meta(GstQuery* query);
 
