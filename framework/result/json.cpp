@@ -152,12 +152,15 @@ void add_origin(const FrameResult& result, char start, JsonLine& line) {
 
 }  // namespace
 
+const char* look_name(Look look) {
+  return std::array{"", "region", "none", "undecoded"}.at(static_cast<size_t>(look));
+}
+
 std::string json_line(const FrameResult& result) {
   JsonLine line;
   add_origin(result, '{', line);
   if (result.frame != no_frame) line.add(R"(,"width":{},"height":{})", result.size.width, result.size.height);
-  constexpr std::array looks{"", "region", "none", "undecoded"};
-  line.add_text("look", looks.at(static_cast<size_t>(result.look)));
+  line.add_text("look", look_name(result.look));
   if (result.objects.empty()) line.text += R"(,"objects":[])";
   add_findings(result, result.size, line);
   add_counters(result.counters, line);

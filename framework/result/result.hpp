@@ -189,6 +189,9 @@ inline constexpr std::int64_t no_frame = -1;
 // How much of a frame the models have seen. The rest of its result is predicted or carried over.
 enum class Look : std::uint8_t { whole, region, none, undecoded };
 
+// As in results; empty for the whole frame.
+const char* look_name(Look look);
+
 // All that is known about one frame. Every output is a rendering of this.
 struct FrameResult : Findings {
   std::string stream;

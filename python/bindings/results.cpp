@@ -230,10 +230,7 @@ void bind_frame(nb::module_& module) {
           [](const Frame& self) { return nb::steal<nb::str>(PyUnicode_DecodeFSDefault(self.result.file.c_str())); },
           "The name of a still; empty for video.")
       .def_prop_ro(
-          "look",
-          [](const Frame& self) {
-            return self.result.look == Look::whole ? nb::str("") : nb::str(dict_of(self)["look"]);
-          },
+          "look", [](const Frame& self) { return look_name(self.result.look); },
           "With less `effort`, 'region', 'none' or 'undecoded'; empty if the models have seen the whole frame.")
       .def_prop_ro("width", [](const Frame& self) { return self.result.size.width; })
       .def_prop_ro("height", [](const Frame& self) { return self.result.size.height; })
