@@ -25,6 +25,9 @@ add_project_arguments(
   '-DFOVEA_VERSION="@0@"'.format(meson.project_version()),
   # Designated initialisers leave the other members at their defaults on purpose.
   '-Wno-missing-field-initializers',
+  # Nothing replaces the libraries' functions, so they may be inlined, and need not be looked up at each start.
+  '-fno-semantic-interposition',
+  '-fvisibility-inlines-hidden',
   language: 'cpp',
 )
 if host_machine.cpu_family() in ['arm', 'aarch64']
