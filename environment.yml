@@ -46,6 +46,7 @@ dependencies:
   - font-ttf-noto-cjk=2 # for labels on video
   # Tests and lint
   - gtest=1.18
+  - curl=8
   - mediamtx=1.17
   - etcd=3.4
   - kubernetes-client=1.34

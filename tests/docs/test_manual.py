@@ -10,10 +10,10 @@ import urllib.request
 
 import pytest
 import yaml
-from cli.test_post import Broker
 from desk import furnish
 from pages import MANUAL, ROOT, anchors, blocks, links
 
+from support.broker import Broker
 from support.cameras import PATIENCE, Processes, Server, free_port, listens, until
 
 BLOCKS = list(blocks(*MANUAL))
