@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <cmath>
+#include "framework/image/colour_map.hpp"
 #include "framework/image/pixel_pool.hpp"
 #include "framework/image/resize_kernels.hpp"
 #include "framework/image/sample.hpp"
@@ -67,6 +68,22 @@ Image copy_of(const Image& image) {
   }
   sheet.image.colour = image.colour;
   return sheet.image;
+}
+
+// Several times faster than sampling. False unless it is upright NV12 or I420 of that size.
+bool colour_whole(const Image& image, Size size, std::uint8_t* bgr) {
+  if (size != image.geometry.stored || image.geometry.orientation != Orientation() || size.width % 2 != 0 ||
+      !(is_nv12(image) || is_i420(image)))
+    return false;
+  const ColourMap map = map_to_rgb(image.colour, {ChannelOrder::bgr});
+  for (int y = 0; y < size.height; ++y, bgr += 3L * size.width) {
+    const auto row = [&](int c) {
+      const Component& from = image.components[c];
+      return from.plane + ((y >> from.shift_y) * from.row_stride);
+    };
+    if (!colour_row({row(0), row(1), row(2)}, is_nv12(image), map, size.width, bgr)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -139,8 +156,10 @@ Image upright_video(const Image& image, int height, bool copies) {
 
 Image upright_bgr(const Image& image, Size size) {
   const auto pixels = borrow_pixels(size_t{3} * size.width * size.height);
-  sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {ChannelOrder::bgr},
-         dense_tensor("", ElementType::u8, {1, size.height, size.width, 3}, pixels.get()).transposed({0, 3, 1, 2}));
+  if (!colour_whole(image, size, pixels.get())) {
+    sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {ChannelOrder::bgr},
+           dense_tensor("", ElementType::u8, {1, size.height, size.width, 3}, pixels.get()).transposed({0, 3, 1, 2}));
+  }
   Image packed = bgr_image(pixels.get(), size, std::ptrdiff_t{3} * size.width);
   packed.owner = pixels;
   return packed;

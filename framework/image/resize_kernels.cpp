@@ -1,6 +1,6 @@
 #include "framework/image/resize_kernels.hpp"
 
-#include "framework/image/sample_kernels.hpp"
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "framework/image/resize_kernels.cpp"
@@ -72,6 +72,47 @@ void mix(const std::array<const float*, 3>& lines, const Mix& first, const Mix* 
   }
 }
 
+// In 16 bits: samples times 128 and weights over 4 give 32nds of a level.
+bool colour(const std::array<const std::uint8_t*, 3>& rows, bool pairs, const ColourMap& map, size_t count,
+            std::uint8_t* HWY_RESTRICT out) {
+#if HWY_TARGET == HWY_SCALAR
+  (void)rows, (void)pairs, (void)map, (void)count, (void)out;
+  return false;
+#else
+  const hn::CappedTag<std::int16_t, 2 * widest_vector> d;
+  const hn::Repartition<std::int32_t, decltype(d)> wide;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  if (count < hn::Lanes(d)) return false;
+  std::array<std::array<std::int16_t, 4>, 3> terms{};
+  for (size_t c = 0; c < 3; ++c) {
+    const auto& row = map.matrix[c];
+    for (size_t k = 0; k < 3; ++k) terms[c][k] = static_cast<std::int16_t>(std::lrint(row[k] * blend_unit * 8192));
+    terms[c][3] =
+        static_cast<std::int16_t>(std::lrint(32 * (map.bias[c] + (128 * blend_unit * (row[1] + row[2])) + 0.5F)));
+  }
+  for (size_t done = 0; done < count; done += hn::Lanes(d)) {
+    const size_t at = HWY_MIN(done, count - hn::Lanes(d));  // the last vector overlaps the one before it
+    const auto chroma = [&](int c) HWY_ATTR {
+      const auto both = pairs ? hn::BitCast(wide, hn::PromoteTo(d, hn::LoadU(bytes, rows[1] + at)))
+                              : hn::PromoteTo(wide, hn::LoadU(hn::Half<decltype(bytes)>(), rows[c] + (at / 2)));
+      const auto own = pairs && c == 2 ? hn::ShiftRight<16>(both) : hn::And(both, hn::Set(wide, 0xff));
+      return hn::ShiftLeft<7>(hn::Sub(hn::BitCast(d, hn::Or(own, hn::ShiftLeft<16>(own))), hn::Set(d, 128)));
+    };
+    const auto y = hn::ShiftLeft<7>(hn::PromoteTo(d, hn::LoadU(bytes, rows[0] + at)));
+    const auto u = chroma(1);
+    const auto v = chroma(2);
+    const auto channel = [&](size_t c) HWY_ATTR {
+      auto sum = hn::Add(hn::MulFixedPoint15(y, hn::Set(d, terms[c][0])), hn::Set(d, terms[c][3]));
+      sum = hn::Add(sum, hn::MulFixedPoint15(u, hn::Set(d, terms[c][1])));
+      sum = hn::Add(sum, hn::MulFixedPoint15(v, hn::Set(d, terms[c][2])));
+      return hn::DemoteTo(bytes, hn::ShiftRight<5>(sum));
+    };
+    hn::StoreInterleaved3(channel(0), channel(1), channel(2), bytes, out + (3 * at));
+  }
+  return true;
+#endif
+}
+
 }  // namespace
 }  // namespace fovea::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -81,6 +122,7 @@ namespace fovea {
 
 HWY_EXPORT(halve);
 HWY_EXPORT(mix);
+HWY_EXPORT(colour);
 
 void halve_plane(PlaneRows from, bool pairs, size_t count, int rows, std::uint8_t* to, std::ptrdiff_t pitch) {
   HWY_DYNAMIC_DISPATCH(halve)(from, pairs, count, rows, to, pitch);
@@ -89,6 +131,11 @@ void halve_plane(PlaneRows from, bool pairs, size_t count, int rows, std::uint8_
 void mix_line(const std::array<const float*, 3>& lines, const Mix& first, const Mix* second, size_t count,
               std::uint8_t* out) {
   HWY_DYNAMIC_DISPATCH(mix)(lines, first, second, count, out);
+}
+
+bool colour_row(const std::array<const std::uint8_t*, 3>& rows, bool pairs, const ColourMap& map, size_t count,
+                std::uint8_t* out) {
+  return HWY_DYNAMIC_DISPATCH(colour)(rows, pairs, map, count, out);
 }
 
 }  // namespace fovea

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "framework/image/sample_kernels.hpp"
+
 namespace fovea {
 
 // Rows that are written have room for a whole number of these.
@@ -26,5 +28,10 @@ struct Mix {
 // out[i] = weights . lines[i] + bias, as a byte. With a `second` mix, the two alternate. `count` is padded.
 void mix_line(const std::array<const float*, 3>& lines, const Mix& first, const Mix* second, size_t count,
               std::uint8_t* out);
+
+// An even `count` of pixels from rows of Y, U and V to packed bytes, without the map's gain and offset. Two pixels
+// share a U and a V, which with `pairs` alternate in the second row. False if that is less than a vector.
+bool colour_row(const std::array<const std::uint8_t*, 3>& rows, bool pairs, const ColourMap& map, size_t count,
+                std::uint8_t* out);
 
 }  // namespace fovea

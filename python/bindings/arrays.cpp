@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/image/sample.hpp"
+#include "framework/image/resize.hpp"
 #include "framework/support/error.hpp"
 
 namespace fovea::python {
@@ -98,11 +98,9 @@ Image take_image(nb::handle array, const Colour* colour) {
 
 Held to_bgr(const Image& image) {
   const Size size = image.geometry.upright();
-  Held held = allocate("", ElementType::u8, {1, size.height, size.width, 3});
-  sample(image, fit_view(image.geometry, size, Fit::stretch, Align::center), {.order = ChannelOrder::bgr},
-         held.tensor.with_layout(Layout::nhwc));
-  held.tensor = held.tensor.part(0, 0);
-  return held;
+  const Image bgr = upright_bgr(image, size);
+  auto* pixels = const_cast<std::uint8_t*>(bgr.components[0].plane);
+  return {dense_tensor("", ElementType::u8, {size.height, size.width, 3}, pixels), bgr.owner};
 }
 
 }  // namespace fovea::python

@@ -127,5 +127,28 @@ TEST(Image, CropsWithoutACopy) {
   EXPECT_THAT([] { nv12_image("short", {64, 48}, bt601); }, refuses("has 4608 bytes, not 5"));
 }
 
+TEST(UprightBgr, GivesEachPixelTheColourThatSamplingGivesIt) {
+  constexpr Size size{70, 4};  // not a whole number of vectors
+  std::string bytes(nv12_bytes(size), 0);
+  std::ranges::generate(bytes, std::minstd_rand(3));  // NOLINT(bugprone-random-generator-seed): the same on every run
+  const auto* y = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const Colour& colour : {bt601, bt709, full_bt601}) {
+      for (const Image& image :
+           {nv12_image(bytes, size, colour), i420_image({y, y + 280, y + 350}, size, 70, 35, colour)}) {
+        const Image whole = upright_bgr(image, size);
+        for (int i = 0; i < size.width * size.height; ++i) {
+          const auto [row, column] = std::div(i, size.width);
+          const Image block = upright_bgr(crop(image, {column & ~1, row & ~1, 2, 2}), {2, 2});
+          for (int c = 0; c < 3; ++c)
+            ASSERT_NEAR(sample_of(whole, c, column, row), sample_of(block, c, column % 2, row % 2), 1) << i;
+        }
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 }  // namespace
 }  // namespace fovea
