@@ -1,6 +1,8 @@
 // MQTT 3.1.1 with QoS 1. Counts and the status are retained, and the status is also the last will, which the broker
 // publishes at any end, since the last connection with that status closes without a farewell.
 #include <mosquitto.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <set>
@@ -107,6 +109,10 @@ class Mqtt final : public Route {
     check(mosquitto_loop_write(client, 1));
     poll(&watched, 1, milliseconds);
     check(mosquitto_loop_read(client, 1));
+    // A broker with Nagle's algorithm, as Mosquitto is by default, holds its further answers until this one is
+    // acknowledged.
+    constexpr int yes = 1;
+    setsockopt(watched.fd, IPPROTO_TCP, TCP_QUICKACK, &yes, sizeof yes);
     check(mosquitto_loop_misc(client));
   }
 
