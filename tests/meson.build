@@ -15,6 +15,7 @@ library_tests = files(
   'backends/contract_test.cpp',
   'backends/horizon_test.cpp',
   'backends/nnie_test.cpp',
+  'framework/canvas_test.cpp',
   'framework/convert_test.cpp',
   'framework/effort_test.cpp',
   'framework/input_shape_test.cpp',
@@ -70,9 +71,10 @@ models = custom_target(
 native_tests = executable(
   'native-tests',
   library_tests,
-  '../framework/backends/openvino/byte_layer.cpp',
   'backends/byte_layer_test.cpp',
   'framework/run_test.cpp',
+  'fuzz/parsers.cpp',
+  'fuzz/samples_test.cpp',
   'plugins/infer_test.cpp',
   'plugins/json_sink_test.cpp',
   'plugins/outputs_test.cpp',
@@ -85,16 +87,20 @@ native_tests = executable(
   'support/main.cpp',
   cpp_args: ['-DFOVEA_TEST_MODELS="@0@"'.format(meson.current_build_dir()), stand_ins_argument],
   cpp_pch: '../pch/with_gmock.hpp',
-  link_with: bpu_regions,
+  link_with: [bpu_regions, layer_kernels],
   override_options: ['optimization=0'],
-  dependencies: [analytics, check, gtest, highway, plugin, yaml],
+  dependencies: [analytics, check, gtest, highway, pipelines, yaml],
   build_by_default: false,
 )
 
 alias_target('test-programs', native_tests, stand_ins, models, backends, codecs, lettering)
 
+# Only Clang can link it.
+executable('fuzzer', 'fuzz/fuzzer.cpp', 'fuzz/parsers.cpp', link_args: '-fsanitize=fuzzer', dependencies: [pipelines, yaml], build_by_default: false)
+
 executable('bench-live', 'bench/live.cpp', dependencies: fovea, build_by_default: false)
 executable('bench-device', 'bench/device.cpp', dependencies: postprocess, build_by_default: false)
+executable('bench-stills', 'bench/stills.cpp', dependencies: postprocess, build_by_default: false)
 
 # So that lint sees them. The tests build them as a user would.
 foreach name : ['analyse_nv12', 'classify_nv12']
