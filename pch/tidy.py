@@ -58,7 +58,9 @@ def main(build: Path, sources: list[Path], scratch: Path) -> bool:
         output = Path(entry["output"])
         if output.suffix == ".gch":
             headers[output.parent] = str(scratch / f"{len(headers)}.pch")
-            precompile.append([*entry["arguments"], entry["file"], "-fpch-instantiate-templates", "-o", headers[output.parent]])
+            precompile.append(
+                [*entry["arguments"], entry["file"], "-fpch-instantiate-templates", "-o", headers[output.parent]]
+            )
     for entry in entries:
         if header := headers.get(Path(entry["output"]).parent):
             entry["arguments"] += ["-include-pch", header]
