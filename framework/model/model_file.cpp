@@ -29,21 +29,6 @@ constexpr int cache_format = 8;  // raise it when a stored type or a rewrite cha
 constexpr std::uintmax_t largest_cache = std::uintmax_t{4} << 30U;
 constexpr Size probe_size{640, 640};
 
-// Weights and metadata may stand in other files: beside an OpenVINO .xml, or wherever an ONNX file's "location" says.
-std::string other_files_state(const fs::path& path, std::string_view bytes) {
-  std::vector<fs::path> files;
-  if (path.extension() == ".xml")
-    files = {fs::path(path).replace_extension(".bin"), path.parent_path() / "metadata.yaml"};
-  for (const auto& name : weight_files(bytes)) files.push_back(path.parent_path() / name);
-  std::string state;
-  std::error_code missing;
-  for (const auto& file : files) {
-    state += fmt::format("{} {} {}\n", fs::absolute(file).string(), fs::file_size(file, missing),
-                         fs::last_write_time(file, missing).time_since_epoch().count());
-  }
-  return state;
-}
-
 // The digest of a model's file, and the state of its other files.
 std::pair<std::string, std::string> state_of(const fs::path& path) {
   const auto bytes = read_file(path, largest_model);
@@ -104,6 +89,20 @@ std::set<std::string> weight_files(std::string_view onnx) {
     if (!rest.empty()) names.emplace(rest.substr(1, static_cast<unsigned char>(rest[0])));
   }
   return names;
+}
+
+std::string other_files_state(const fs::path& path, std::string_view bytes) {
+  std::vector<fs::path> files;
+  if (path.extension() == ".xml")
+    files = {fs::path(path).replace_extension(".bin"), path.parent_path() / "metadata.yaml"};
+  for (const auto& name : weight_files(bytes)) files.push_back(path.parent_path() / name);
+  std::string state;
+  std::error_code missing;
+  for (const auto& file : files) {
+    state += fmt::format("{} {} {}\n", fs::absolute(file).string(), fs::file_size(file, missing),
+                         fs::last_write_time(file, missing).time_since_epoch().count());
+  }
+  return state;
 }
 
 // Those who name the same file share it, so that a pack is on its device once.

@@ -14,6 +14,10 @@ inline constexpr std::uintmax_t largest_model = std::uintmax_t{4} << 30U;  // by
 // The names of the files in which an ONNX model keeps weights, as it gives them.
 std::set<std::string> weight_files(std::string_view onnx);
 
+// Weights and metadata may stand in other files: beside an OpenVINO .xml, or wherever an ONNX file's "location" says.
+// This changes when they do.
+std::string other_files_state(const fs::path& path, std::string_view bytes);
+
 // What the one check of a model's rewrites found.
 struct Verdict {
   bool rewrite = false;  // the rewritten graph gives the original's results

@@ -52,8 +52,8 @@ Options tensorrt_options(const SessionPlan& plan, const std::string& model) {
                     {"trt_profile_max_shapes", shapes(false)}});
   }
   // Its own names for cached engines leave out the weights. A model without a folder must not reach a disk.
-  const auto cache =
-      cache_dir() / "tensorrt" / sha256(sha256(model) + plan.folder.string() + shapes(false)).substr(0, 32);
+  const auto weights = sha256(model) + other_files_state(plan.folder / "model.onnx", model);
+  const auto cache = cache_dir() / "tensorrt" / sha256(weights + shapes(false)).substr(0, 32);
   std::error_code read_only;
   if (!plan.folder.empty() && (fs::create_directories(cache, read_only) || !read_only))
     options.insert({{"trt_engine_cache_enable", "1"}, {"trt_engine_cache_path", cache}});
@@ -77,10 +77,11 @@ Ort::SessionOptions session_options(const SessionPlan& plan, const std::string& 
   }
   if (plan.device.name != "ort") {  // CUDA also takes what TensorRT leaves
     // The default search would stall the stream once for each size of batch.
-    add_provider<OrtCUDAProviderOptionsV2>(session, {{"device_id", number}, {"cudnn_conv_algo_search", "HEURISTIC"}},
-                                           api.CreateCUDAProviderOptions, api.UpdateCUDAProviderOptions,
-                                           api.SessionOptionsAppendExecutionProvider_CUDA_V2,
-                                           api.ReleaseCUDAProviderOptions);
+    const Options options{
+        {"device_id", number}, {"cudnn_conv_algo_search", "HEURISTIC"}, {"use_tf32", plan.full_precision ? "0" : "1"}};
+    add_provider<OrtCUDAProviderOptionsV2>(
+        session, options, api.CreateCUDAProviderOptions, api.UpdateCUDAProviderOptions,
+        api.SessionOptionsAppendExecutionProvider_CUDA_V2, api.ReleaseCUDAProviderOptions);
   }
   return session;
 }
