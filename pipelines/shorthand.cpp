@@ -21,7 +21,11 @@ Reading reading_of(const Settings& options) {
   if (!options.has("only")) return reading;
   const YamlFile names(options.text("only"));
   if (!names.root().IsSequence()) throw ConfigError("{}: expected a list, such as [gate, yard]", options.text("only"));
-  reading.only = yaml_list(names.root());
+  try {
+    reading.only = yaml_list(names.root());
+  } catch (const ConfigError& error) {
+    throw ConfigError("{}: {}", options.text("only"), error.what());
+  }
   return reading;
 }
 
