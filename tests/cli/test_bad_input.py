@@ -53,9 +53,9 @@ UNREADABLE = {
 @pytest.mark.parametrize("case", UNREADABLE)
 def test_an_unreadable_source_gets_one_line_and_spares_the_old_results(tmp_path, marker, case):
     make, code, words = UNREADABLE[case]
-    results = write(tmp_path / "out.jsonl", b"earlier\n")
+    results = write(tmp_path / "out.jsonl", b'{"stream":"earlier"}\n')
     assert words in refusal("run", make(tmp_path), "--model", marker, "--json", results, code=code, timeout=60)
-    assert results.read_text() == "earlier\n"
+    assert results.read_text() == '{"stream":"earlier"}\n'
 
 
 @pytest.mark.parametrize(
