@@ -6,6 +6,7 @@
 
 #include "framework/support/error.hpp"
 #include "framework/support/text.hpp"
+#include "plugins/base/ref.hpp"
 
 namespace fovea {
 namespace {
@@ -18,8 +19,7 @@ std::string host_of(std::string_view text) {
 }
 
 bool is_loopback(const std::string& address) {
-  const std::unique_ptr<GInetAddress, decltype(&g_object_unref)> parsed(g_inet_address_new_from_string(address.c_str()),
-                                                                        g_object_unref);
+  const gst::ObjectRef<GInetAddress> parsed(g_inet_address_new_from_string(address.c_str()));
   return g_inet_address_get_is_loopback(parsed.get()) != FALSE;
 }
 

@@ -4,21 +4,14 @@
 #include <netinet/tcp.h>
 
 #include "framework/support/error.hpp"
-#include "plugins/base/ref.hpp"
 
 namespace fovea {
-namespace {
 
-template <typename T>
-auto held(T* object) {
-  return std::unique_ptr<T, void (*)(gpointer)>(object, g_object_unref);
-}
-
-}  // namespace
+using gst::ObjectRef;
 
 Listener::Listener(const std::string& address, int port, GMainContext* context, Accepted accepted)
     : context_(context), accepted_(std::move(accepted)) {
-  const auto place = held(g_inet_socket_address_new_from_string(address.c_str(), port));
+  const ObjectRef<GSocketAddress> place(g_inet_socket_address_new_from_string(address.c_str(), port));
   const GSocketFamily family = g_socket_address_get_family(place.get());
   GError* failure = nullptr;
   socket_.reset(g_socket_new(family, G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, &failure));
@@ -33,7 +26,7 @@ Listener::Listener(const std::string& address, int port, GMainContext* context, 
 }
 
 std::string Listener::address() const {
-  const auto place = held(g_socket_get_local_address(socket_.get(), nullptr));
+  const ObjectRef<GSocketAddress> place(g_socket_get_local_address(socket_.get(), nullptr));
   return gst::Ref<gchar>(g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(place.get()))).get();
 }
 
@@ -42,18 +35,17 @@ void Listener::await() {
 }
 
 void Listener::accept() {
-  const auto socket = held(g_socket_accept(socket_.get(), nullptr, nullptr));
+  const ObjectRef<GSocket> socket(g_socket_accept(socket_.get(), nullptr, nullptr));
   if (!socket) {  // the connection may still wait, and would wake this again at once
     next_ = Trigger::every(Seconds(0.1), context_, [this] { await(); });
     return;
   }
   g_socket_set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, TRUE, nullptr);
   g_socket_set_keepalive(socket.get(), TRUE);  // or a caller that vanishes keeps its descriptor for good
-  const auto local = held(g_socket_get_local_address(socket.get(), nullptr));
-  const auto remote = held(g_socket_get_remote_address(socket.get(), nullptr));
-  if (local && remote)
-    accepted_(G_IO_STREAM(held(g_socket_connection_factory_create_connection(socket.get())).get()), local.get(),
-              remote.get());
+  const ObjectRef<GSocketAddress> local(g_socket_get_local_address(socket.get(), nullptr));
+  const ObjectRef<GSocketAddress> remote(g_socket_get_remote_address(socket.get(), nullptr));
+  const ObjectRef<GSocketConnection> connection(g_socket_connection_factory_create_connection(socket.get()));
+  if (local && remote) accepted_(G_IO_STREAM(connection.get()), local.get(), remote.get());
 }
 
 }  // namespace fovea

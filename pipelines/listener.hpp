@@ -6,6 +6,7 @@
 #include <string>
 
 #include "pipelines/trigger.hpp"
+#include "plugins/base/ref.hpp"
 
 namespace fovea {
 
@@ -27,7 +28,7 @@ class Listener {
   void await();
   void accept();
 
-  std::unique_ptr<GSocket, void (*)(gpointer)> socket_{nullptr, g_object_unref};
+  gst::ObjectRef<GSocket> socket_;
   GMainContext* context_;
   Accepted accepted_;
   std::optional<Trigger> next_;

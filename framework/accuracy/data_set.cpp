@@ -10,6 +10,16 @@
 #include "framework/support/text.hpp"
 
 namespace fovea::accuracy {
+namespace {
+
+// The "n01440764" that a name starts with; empty if it has none.
+std::string wordnet_id(const std::string& name) {
+  const auto words = split(lower_case(name), " _-,");
+  const bool has_one = !words.empty() && words[0].size() == 9 && words[0][0] == 'n' && to_integer(words[0].substr(1));
+  return has_one ? words[0] : "";
+}
+
+}  // namespace
 
 Box Annotation::corners() const {
   return Affine{box[2], 0, box[0], 0, box[3], box[1]}({0, 0, 1, 1});
@@ -69,12 +79,6 @@ std::optional<DataSet> read_data_set(const Settings& settings) {
   if (settings.has("images")) truth.folder = settings.text("images");
   if (truth.pictures.empty()) throw ConfigError("{} labels no pictures", settings.text(reader->first));
   return truth;
-}
-
-std::string wordnet_id(const std::string& name) {
-  const auto words = split(lower_case(name), " _-,");
-  const bool has_one = !words.empty() && words[0].size() == 9 && words[0][0] == 'n' && to_integer(words[0].substr(1));
-  return has_one ? words[0] : "";
 }
 
 std::string plain_name(const std::string& name) {

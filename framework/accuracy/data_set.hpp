@@ -71,9 +71,6 @@ std::string plain_name(const std::string& name);
 // The same without '-', WordNet's number and the synonyms after a comma. Names that agree so may be one class.
 std::string loose_name(const std::string& name);
 
-// The "n01440764" that a name starts with; empty if it has none.
-std::string wordnet_id(const std::string& name);
-
 // Finds a data set's pictures by file name and its categories by label.
 class Lookup {
  public:

@@ -85,7 +85,10 @@ void Canvas::each_plane(const Rect& area, const Visit& visit) {
 }
 
 void Canvas::fill(const Rect& area, Rgb colour) {
-  const auto values = values_of(colour);
+  fill_with(area, values_of(colour));
+}
+
+void Canvas::fill_with(const Rect& area, const std::array<int, 3>& values) {
   each_plane(area, [&]<typename Sample>(size_t c, Plane plane, Span span, Sample /*type*/) {
     fill_samples(plane.origin, plane.across, plane.down, span, static_cast<Sample>(values[c] << plane.extra_bits));
   });
@@ -122,9 +125,7 @@ void Canvas::line(float from_x, float from_y, float to_x, float to_y, int width,
     const float share = static_cast<float>(step) / static_cast<float>(steps);
     const Rect dot{static_cast<int>(from_x + (share * (to_x - from_x))) - (width / 2),
                    static_cast<int>(from_y + (share * (to_y - from_y))) - (width / 2), width, width};
-    each_plane(dot, [&]<typename Sample>(size_t c, Plane plane, Span span, Sample /*type*/) {
-      fill_samples(plane.origin, plane.across, plane.down, span, static_cast<Sample>(values[c] << plane.extra_bits));
-    });
+    fill_with(dot, values);
   }
 }
 

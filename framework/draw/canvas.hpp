@@ -44,6 +44,7 @@ class Canvas {
   // Calls `visit(component, plane, samples, type)` with the part of each plane that the area touches.
   template <typename Visit>
   void each_plane(const Rect& area, const Visit& visit);
+  void fill_with(const Rect& area, const std::array<int, 3>& values);
   [[nodiscard]] std::array<int, 3> values_of(Rgb colour) const;
 
   Size size_;

@@ -70,7 +70,8 @@ Image copy_of(const Image& image) {
   return sheet.image;
 }
 
-// Several times faster than sampling. False unless it is upright NV12 or I420 of that size.
+// Several times faster than sampling, since it repeats the chroma where that interpolates. False unless it is upright
+// NV12 or I420 of that size.
 bool colour_whole(const Image& image, Size size, std::uint8_t* bgr) {
   if (size != image.geometry.stored || image.geometry.orientation != Orientation() || size.width % 2 != 0 ||
       !(is_nv12(image) || is_i420(image)))

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "framework/result/best_view.hpp"
 #include "framework/support/error.hpp"
 #include "framework/support/limits.hpp"
 #include "framework/support/text.hpp"
-#include "framework/tracking/best_view.hpp"
 
 namespace fovea {
 namespace {

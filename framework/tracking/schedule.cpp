@@ -1,7 +1,7 @@
 #include "framework/tracking/schedule.hpp"
 
+#include "framework/result/best_view.hpp"
 #include "framework/support/error.hpp"
-#include "framework/tracking/best_view.hpp"
 
 namespace fovea {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "framework/image/still.hpp"
+#include "framework/result/best_view.hpp"
 #include "framework/support/text.hpp"
-#include "framework/tracking/best_view.hpp"
 
 namespace fovea {
 namespace {

@@ -25,6 +25,14 @@ struct Unref {
 template <typename T>
 using Ref = std::unique_ptr<T, Unref>;
 
+struct UnrefObject {
+  void operator()(gpointer object) const { g_object_unref(object); }
+};
+
+// The same for any GObject.
+template <typename T>
+using ObjectRef = std::unique_ptr<T, UnrefObject>;
+
 // A buffer that owns `values`.
 template <typename T>
 GstBuffer* wrap_in_buffer(std::vector<T> values) {

@@ -14,17 +14,13 @@ using State = SourceStatus::State;
 
 constexpr Seconds first_pause{0.25};
 
-template <typename T>
-using Object = std::unique_ptr<T, decltype(&g_object_unref)>;
-
 // A dead camera is found out far more cheaply than with a pipeline, and with a better message.
 void knock(const Camera& camera, GCancellable* cancelled) {
-  const Object<GSocketClient> client(g_socket_client_new(), g_object_unref);
+  const ObjectRef<GSocketClient> client(g_socket_client_new());
   g_socket_client_set_timeout(client.get(), static_cast<guint>(std::ceil(camera.timeout.count())));
-  const Object<GSocketConnectable> address(g_network_address_new(camera.host.c_str(), camera.port), g_object_unref);
+  const ObjectRef<GSocketConnectable> address(g_network_address_new(camera.host.c_str(), camera.port));
   GError* failure = nullptr;
-  const Object<GSocketConnection> socket(g_socket_client_connect(client.get(), address.get(), cancelled, &failure),
-                                         g_object_unref);
+  const ObjectRef<GSocketConnection> socket(g_socket_client_connect(client.get(), address.get(), cancelled, &failure));
   if (!socket) throw Error("{}", Ref<GError>(failure)->message);
 }
 

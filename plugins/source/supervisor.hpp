@@ -45,7 +45,7 @@ class Supervisor {
   Guarded<SourceStatus>& status_;
   std::function<void(Event)> notify_;
   std::shared_ptr<PacketRing> ring_;
-  std::unique_ptr<GCancellable, decltype(&g_object_unref)> cancelled_{g_cancellable_new(), g_object_unref};
+  ObjectRef<GCancellable> cancelled_{g_cancellable_new()};
   std::mutex mutex_;  // guards the next five, and is taken before the status's
   std::deque<Connection::Frame> frames_;
   std::optional<Failure> failure_;  // the connection's first

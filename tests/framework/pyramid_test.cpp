@@ -127,7 +127,7 @@ TEST(Image, CropsWithoutACopy) {
   EXPECT_THAT([] { nv12_image("short", {64, 48}, bt601); }, refuses("has 4608 bytes, not 5"));
 }
 
-TEST(UprightBgr, GivesEachPixelTheColourThatSamplingGivesIt) {
+TEST(UprightBgr, ColoursEachBlockAsSamplingColoursItAlone) {
   constexpr Size size{70, 4};  // not a whole number of vectors
   std::string bytes(nv12_bytes(size), 0);
   std::ranges::generate(bytes, std::minstd_rand(3));  // NOLINT(bugprone-random-generator-seed): the same on every run

@@ -1,4 +1,4 @@
-#include "framework/tracking/best_view.hpp"
+#include "framework/result/best_view.hpp"
 
 #include <algorithm>
 #include <cmath>
