@@ -81,7 +81,9 @@ class StillSrc final : public Element {
 
   // The first of those that are wanted is decoded on the calling thread, unless another has begun it.
   void decode_ahead() {
-    const int threads = playback_.threads > 0 ? playback_.threads : share_.threads();
+    constexpr size_t most_bytes = size_t{256} << 20U;  // if the next frames are like the last
+    const int fitting = last_bytes_ == 0 ? 1 : static_cast<int>(std::max<size_t>(1, most_bytes / last_bytes_));
+    const int threads = playback_.threads > 0 ? playback_.threads : std::min(share_.threads(), fitting);
     for (auto frame = next_ + std::ssize(ahead_); frame < next_ + threads; ++frame) {
       if (frame >= playlist_.frames() && !playback_.loops) break;
       const auto index = frame % playlist_.frames();
@@ -111,6 +113,7 @@ class StillSrc final : public Element {
     auto next = take_next();
     if (!next) return GST_FLOW_EOS;
     if (const auto flow = announce_video(GST_BASE_SRC(self()), next->info); flow != GST_FLOW_OK) return flow;
+    last_bytes_ = next->info.size;
     frame = next->pixels.release();
     GST_BUFFER_PTS(frame) = time_of(next_ - 1);
     GST_BUFFER_DURATION(frame) = time_of(next_) - GST_BUFFER_PTS(frame);
@@ -123,8 +126,9 @@ class StillSrc final : public Element {
   StillEvents events_;
   int frames_ = 1;  // the rate, as a fraction
   int per_seconds_ = 1;
-  std::int64_t next_ = 0;  // this and the next two are guarded by the pad's stream lock
+  std::int64_t next_ = 0;  // this and the next three are guarded by the pad's stream lock
   bool damaged_ = false;
+  size_t last_bytes_ = 0;
   std::deque<std::future<Frame>> ahead_;  // from next_ on; it waits for them before the members above end
   DecoderShare share_;
 };
