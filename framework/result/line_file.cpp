@@ -26,7 +26,11 @@ int open_for_lines(const std::string& path) {
   const auto is_own = [](const std::string& start) {
     return trim(start).empty() || trim(start).starts_with(R"({"stream":)");
   };
-  if (!is_stream(path) && fs::is_regular_file(path)) replaceable(path, is_own);
+  // A power cut can leave zeros in place of the lines, and must not keep a service from starting again.
+  const auto was_wiped = [&] {
+    return lower_case(fs::path(path).extension()).contains("json") && std::ifstream(path).peek() == 0;
+  };
+  if (!is_stream(path) && fs::is_regular_file(path) && !was_wiped()) replaceable(path, is_own);
   return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 

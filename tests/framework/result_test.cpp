@@ -33,5 +33,14 @@ TEST(LineFile, IsSharedAndKeepsItsOldContentUntilWritten) {
   EXPECT_EQ(read_file(path, 100), "a\nb\n");
 }
 
+TEST(LineFile, GoesOnAfterTheZerosOfAPowerCut) {
+  Scratch scratch;
+  const auto path = scratch.write("out.jsonl", std::string(3, 0));
+  const auto file = LineFile::open(path);
+  file->keep();
+  file->write("a\n");
+  EXPECT_EQ(read_file(path, 100), std::string(3, 0) + "\na\n");
+}
+
 }  // namespace
 }  // namespace fovea
