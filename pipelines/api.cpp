@@ -39,7 +39,8 @@ Json describe(const Deployment::Source& source, const SourceReport& report) {
                       {"share", stage.share}});
   }
   Json outputs = Json::array();
-  for (const auto& [kind, dropped] : report.outputs) outputs.push_back({{"kind", kind}, {"dropped", dropped}});
+  for (const auto& [kind, status] : report.outputs)
+    outputs.push_back({{"kind", kind}, {"up", status.is_up()}, {"dropped", status.dropped}});
   return {{"name", source.name},
           {"state", report.state},
           {"reason", report.counts.reason},

@@ -40,9 +40,11 @@ std::string metrics_text(const std::vector<SourceReport>& sources) {
       add("fovea_stage_dropped_frames_total", "Frames that it had no time for", stage.counts.dropped);
       add("fovea_stage_device_share", "Its share of the device's time, from 0 to 1, of late", stage.share);
     }
-    for (int position = 0; const auto& [kind, dropped] : source.outputs) {
+    for (int position = 0; const auto& [kind, status] : source.outputs) {
       labels = {{"source", source.name}, {"output", std::to_string(position++)}, {"kind", kind}};
-      add("fovea_output_dropped_total", "Results, pictures, packets or messages that it did not deliver", dropped);
+      add("fovea_output_dropped_total", "Results, pictures, packets or messages that it did not deliver",
+          status.dropped);
+      add("fovea_output_up", "Whether it can write, or reach its receiver", status.is_up());
     }
   }
   return prometheus::TextSerializer().Serialize(families);

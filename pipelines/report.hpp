@@ -24,7 +24,7 @@ struct SourceReport {
   double fps = 0;
   Seconds delay{};  // from a decoded frame to its written result
   std::vector<Stage> stages;
-  std::vector<std::pair<std::string, std::int64_t>> outputs;  // the kind of each, and what it has dropped
+  std::vector<std::pair<std::string, gst::OutputStatus>> outputs;  // by kind
 
   [[nodiscard]] std::int64_t dropped() const {
     std::int64_t total = counts.dropped;

@@ -36,7 +36,7 @@ Runner::~Runner() = default;
 
 void Runner::Outcome::add(const SourceReport& report) {
   dropped += report.dropped();
-  for (const auto& [kind, count] : report.outputs) undelivered[kind] += count;
+  for (const auto& [kind, status] : report.outputs) undelivered[kind] += status.dropped;
 }
 
 void Runner::note_wanted() {

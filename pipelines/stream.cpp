@@ -160,9 +160,9 @@ SourceReport Stream::report() const {
                              (end.stages[i].device - start.stages[i].device).count() / seconds});
   }
   for (const auto& [kind, sink] : outputs_) {
-    const auto [dropped, is_failing] = gst::output_status(sink);
-    report.outputs.emplace_back(kind, dropped);
-    if (!is_failing || !failed_outputs_.contains(GST_OBJECT(sink))) continue;
+    const auto status = gst::output_status(sink);
+    report.outputs.emplace_back(kind, status);
+    if (!status.is_failing || !failed_outputs_.contains(GST_OBJECT(sink))) continue;
     report.state = "failed";
     report.counts.reason = hide_secrets(failed_outputs_.at(GST_OBJECT(sink)));
   }

@@ -21,11 +21,19 @@ class PostSink final : public ResultSink {
     sends_counts_ = chosen.flag("counts");
     counters_.clear();
     courier_ = Courier::open({MakeRoute, chosen});
+    watched_.change([&](auto& courier) { courier = courier_; });
   }
 
   void stop() override {
     ResultSink::stop();
     courier_.reset();
+  }
+
+  [[nodiscard]] OutputStatus status() const override {
+    OutputStatus status = ResultSink::status();
+    const auto courier = watched_.get().lock();
+    status.is_away = courier && courier->is_away();
+    return status;
   }
 
  protected:
@@ -58,6 +66,7 @@ class PostSink final : public ResultSink {
   bool sends_counts_ = false;
   std::vector<Counter> counters_;
   std::shared_ptr<Courier> courier_;
+  Guarded<std::weak_ptr<Courier>> watched_;  // the same, for other threads
 };
 
 }  // namespace

@@ -32,6 +32,9 @@ struct StageStatus {
 struct OutputStatus {
   std::int64_t dropped = 0;  // results, pictures, packets or messages that it has not delivered
   bool is_failing = false;
+  bool is_away = false;  // its receiver is, and it keeps the messages
+
+  [[nodiscard]] bool is_up() const { return !is_failing && !is_away; }
 };
 
 // A status that one thread changes and any reads.

@@ -99,6 +99,7 @@ void Courier::work() {
       is_refused = dynamic_cast<const ConfigError*>(&error) != nullptr && !taken.empty();
     }
     if (is_refused) taken.pop_front();
+    away_ = !trouble.empty() && !is_refused;
     lock.lock();
     refused_ += is_refused ? 1 : 0;
     delivered_ += static_cast<std::int64_t>(std::exchange(under_way_, taken.size()) - taken.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -62,12 +63,15 @@ class Courier {
   std::int64_t flush();
   // What has gone wrong or right again since the last call; empty if nothing has.
   std::string take_news();
+  // Whether the last attempt did not reach the receiver.
+  [[nodiscard]] bool is_away() const { return away_; }
 
  private:
   void work();
 
   std::unique_ptr<Route> route_;
   size_t most_bytes_;
+  std::atomic<bool> away_ = false;
   std::mutex mutex_;  // guards all below
   std::deque<Letter> letters_;
   size_t bytes_ = 0;

@@ -24,7 +24,7 @@ class ResultSink : public Element {
   void stop() override;
 
   // Any thread may ask.
-  [[nodiscard]] OutputStatus status() const;
+  [[nodiscard]] virtual OutputStatus status() const;
 
  protected:
   // These run on the streaming thread, and may throw. A result may have events and no frame; `frame` is null then.

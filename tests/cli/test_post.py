@@ -52,8 +52,16 @@ def test_no_event_is_lost_to_a_restart_of_the_broker(yard, processes):
     broker.process.wait()
     before = site.events("a").count("cross")
     until(lambda: site.events("a").count("cross") > before and "messages are kept" in site.log())
+
+    def ups():
+        return [output["up"] for output in site.sources()["a"]["outputs"]]
+
+    until(lambda: ups() == [False, True])
+    down = b'fovea_output_up{source="a",output="0",kind="mqtt"} 0'
+    until(lambda: down in site.request("GET", "/metrics")[1])
     broker.start()
     until(lambda: "takes messages again" in site.log())
+    until(lambda: ups() == [True, True])
     runs = {line["run"] for line in site.lines("a") if any(each["kind"] == "cross" for each in line.get("events", []))}
     until(lambda: runs <= {each["run"] for each in broker.heard("fovea/a/cross")})
     kill(site.process)
