@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
+#include <map>
 #include <set>
 
 #include "framework/post/courier.hpp"
@@ -79,11 +80,12 @@ class Mqtt final : public Route {
       exchange(0);
       std::deque<int> ids;
       for (const Letter& letter : letters) {
-        ids.push_back(publish(fmt::format("{}/{}/{}", topic_, topic_level(letter.stream), letter.kind), letter.json,
-                              letter.kind == "counts"));
+        ids.push_back(publish(topic_of(letter), letter.json, letter.kind == "counts"));
       }
-      for (; !ids.empty(); ids.pop_front(), letters.pop_front())
-        await([&] { return acknowledged_.erase(ids.front()) > 0; });
+      for (; !ids.empty(); ids.pop_front(), letters.pop_front()) {
+        await_receipt(ids.front());
+        if (letters.front().kind == "counts") counts_[topic_of(letters.front())] = letters.front().json;
+      }
     } catch (const Error&) {
       status_.reset();
       client_.reset();
@@ -123,6 +125,14 @@ class Mqtt final : public Route {
     }
   }
 
+  void await_receipt(int id) {
+    await([&] { return acknowledged_.erase(id) > 0; });
+  }
+
+  [[nodiscard]] std::string topic_of(const Letter& letter) const {
+    return fmt::format("{}/{}/{}", topic_, topic_level(letter.stream), letter.kind);
+  }
+
   int publish(const std::string& topic, const std::string& text, bool retained) {
     int id = 0;
     check(
@@ -158,8 +168,8 @@ class Mqtt final : public Route {
                                        host_ == "localhost" ? "127.0.0.1" : nullptr));
     await([&] { return answer_ == 0; });
     status_ = shared_by<Status>(name() + ' ' + status);
-    const int id = publish(status, "online", true);
-    await([&] { return acknowledged_.erase(id) > 0; });
+    await_receipt(publish(status, "online", true));
+    for (const auto& [topic, text] : counts_) await_receipt(publish(topic, text, true));
   }
 
   Settings settings_;
@@ -169,7 +179,8 @@ class Mqtt final : public Route {
   bool uses_tls_;
   // With the same id, the broker ends a connection that has died unnoticed, and sends its will, before the next begins.
   std::string id_ = "fovea" + random_id();
-  std::shared_ptr<Status> status_;  // held by all that are connected with the same one
+  std::shared_ptr<Status> status_;             // held by all that are connected with the same one
+  std::map<std::string, std::string> counts_;  // the last of each topic, which a broker that restarts may forget
   int answer_ = -1;
   std::set<int> acknowledged_;
   std::unique_ptr<mosquitto, decltype(&mosquitto_destroy)> client_{nullptr, mosquitto_destroy};

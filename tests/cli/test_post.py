@@ -68,6 +68,17 @@ def test_no_event_is_lost_to_a_restart_of_the_broker(yard, processes):
     until(lambda: broker.heard("fovea/status")[-1] == "offline")
 
 
+def test_a_broker_that_forgets_the_counts_gets_them_again(yard, processes):
+    broker = Broker(processes, yard)
+    site = Site(processes, yard, {"a": WALK}, outputs=[{"mqtt": f"127.0.0.1:{broker.port}"}])
+    until(lambda: site.sources()["a"]["state"] == "ended")
+    kill(broker.process)
+    broker.start()
+    words = ["mosquitto_sub", "-h", "127.0.0.1", "-p", broker.own_port, "-t", "fovea/a/counts", "-C", 1, "-W", 20]
+    (door,) = json.loads(call(*words).stdout)["lines"]
+    assert door["in"] + door["out"] == 1
+
+
 def test_a_broker_is_reached_with_over_1024_open_files(yard, processes):
     broker = Broker(processes, yard)
     file = deployment(yard, {"a": WALK}, outputs=[{"mqtt": f"localhost:{broker.port}"}])
