@@ -64,8 +64,11 @@ int run(const std::vector<std::string>& operands, Settings& options) {
       log_error(error);
       log(Level::warning, operands[0] + " was not reloaded; all runs on as it was");
     };
-    reloader.emplace(runner, api ? &*api : nullptr, operands[0], stamp, options.flag("watch"),
-                     Reloader::Hooks{read, [&] { say("reloaded " + operands[0]); }, refused});
+    reloader.emplace(
+        runner, api ? &*api : nullptr, operands[0], stamp, options.flag("watch"),
+        Reloader::Hooks{read,
+                        [&](const std::string& changes) { say(fmt::format("reloaded {}: {}", operands[0], changes)); },
+                        refused});
   }
   const bool unattended = runner.deployment().is_unattended();
   Progress progress(unattended ? &runner : nullptr);

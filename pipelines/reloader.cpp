@@ -57,9 +57,9 @@ void Reloader::reload() {
       next.sources.push_back(source);
       kept.insert(source.name);
     }
-    runner_.replace(std::move(next));
+    const auto changes = runner_.replace(std::move(next));
     if (api_ != nullptr) api_->own_sources() = kept;
-    hooks_.done();
+    hooks_.done(changes);
   } catch (const std::exception& error) {
     hooks_.refused(error);
   }

@@ -10,7 +10,7 @@ class Reloader {
  public:
   struct Hooks {
     std::function<Deployment()> read;
-    std::function<void()> done;
+    std::function<void(const std::string& changes)> done;
     std::function<void(const std::exception&)> refused;  // nothing has changed then
   };
 

@@ -1,5 +1,6 @@
 #include "pipelines/runner.hpp"
 
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -44,13 +45,23 @@ void Runner::note_wanted() {
   for (const auto& source : deployment_.sources) wanted_[source.name] = pipeline_signature(deployment_, source);
 }
 
-void Runner::replace(Deployment deployment) {
+std::string Runner::replace(Deployment deployment) {
   Models models = check_deployment(deployment);
   deployment.mistakes.throw_if_any();
   outputs_ = open_outputs(deployment, outputs_);
   deployment_ = std::move(deployment);
   models_ = std::move(models);
+  auto before = std::exchange(wanted_, {});
   note_wanted();
+  std::map<std::string_view, std::vector<std::string>> changes;
+  for (const auto& [name, signature] : wanted_) {
+    const auto old = before.extract(name);
+    if (!old || old.mapped() != signature) changes[old ? "restarted" : "added"].push_back(name);
+  }
+  for (const auto& [name, signature] : before) changes["removed"].push_back(name);
+  std::string text;
+  for (const auto& [change, names] : changes) text += fmt::format("; {} {}", change, fmt::join(names, ", "));
+  return changes.empty() ? "no source has changed" : text.substr(2);
 }
 
 void Runner::put_source(const Deployment::Source& source) {

@@ -70,7 +70,8 @@ class Runner {
 
   // The rest is for that context. Sources whose pipeline would differ are finished and started anew, and the others
   // are not touched. If these throw ConfigError, nothing has changed.
-  void replace(Deployment deployment);
+  // `replace` says which sources it adds, restarts and removes.
+  std::string replace(Deployment deployment);
   void put_source(const Deployment::Source& source);
   void remove_source(const std::string& name);
 
