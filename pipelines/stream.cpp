@@ -151,7 +151,8 @@ SourceReport Stream::report() const {
                       now.frames,
                       rate(end.frames - start.frames),
                       mean(end.delay - start.delay, end.frames - start.frames)};
-  report.state = failed() ? "failed" : (ended_ ? "ended" : states.at(static_cast<size_t>(report.counts.state)));
+  report.state =
+      failed() ? "failed" : (ended_ && !loops_ ? "ended" : states.at(static_cast<size_t>(report.counts.state)));
   if (failed()) report.counts.reason = hide_secrets(failure_);
   for (size_t i = 0; i < stages_.size(); ++i) {
     const auto frames = end.stages[i].frames - start.stages[i].frames;
