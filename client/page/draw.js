@@ -64,9 +64,9 @@ export class Painter {
     const objects = flatten(result).reverse();
     const regions = [result, ...objects].flatMap((each) => each.maps ?? []).flatMap((map) => map.regions);
     this.#masks([...regions.filter((each) => each.class_id > 0 && wanted(each)), ...objects.filter((each) => each.mask)]);
+    for (const object of objects) this.#object(object, trails.get(object.track) ?? [], result);
     for (const zone of result.zones ?? []) this.outline(zone.points, true, `${zone.name}  ${zone.occupancy}`);
     for (const line of result.lines ?? []) this.outline(line.points, false, `${line.name}  in ${line.in}  out ${line.out}`);
-    for (const object of objects) this.#object(object, trails.get(object.track) ?? [], result);
     this.#label(answers(result).join("  "), 0, 0, WHITE);
   }
 

@@ -81,9 +81,9 @@ void Painter::draw(Canvas& canvas, FrameResult result) {
   if (const int size = std::max(12, side / 50); std::exchange(letter_size_, size) != size || words_.size() > most_words)
     words_.clear();
   pen_ = 2 * std::max(1, (side + 180) / 720);
-  for (const Counter& counter : result.counters) draw_counter(canvas, counter);
   draw_trails(canvas, result);
   draw_findings(canvas, result);
+  for (const Counter& counter : result.counters) draw_counter(canvas, counter);
   draw_words(canvas, answers(result), 0, 0, white);
 }
 
