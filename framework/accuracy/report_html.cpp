@@ -22,7 +22,7 @@ th, td { padding: .15em .7em; text-align: right; border-bottom: 1px solid #ddd; 
 th:first-child { text-align: left }
 .beside { display: flex; flex-wrap: wrap; gap: 2em; align-items: start }
 .curve { fill: #1f77b433; stroke: #1f77b4 } .frame { fill: none; stroke: #bbb }
-.chart { width: 26em; max-width: 100%; font-size: 4.5px } td svg { width: 6em; height: 2em; display: block }
+.chart { width: 26rem; max-width: 100%; font-size: 4.5px } td svg { width: 6em; height: 2em; display: block }
 rect, polygon { vector-effect: non-scaling-stroke }
 .cases { display: grid; grid-template-columns: repeat(auto-fill, minmax(22em, 1fr)); gap: 1.5em }
 figure { margin: 0; overflow-wrap: anywhere } figure rect { fill: transparent; stroke: currentColor; stroke-width: 2 }
