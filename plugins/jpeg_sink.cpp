@@ -23,8 +23,9 @@ struct Album {
 
   void save(const FrameResult& result, const std::string& suffix, const std::string& jpeg) {
     shelf.make_room(jpeg.size());
-    const auto path =
-        shelf.name(result.utc, (result.frame == no_frame ? "" : fmt::format("-{:06}", result.frame)) + suffix);
+    auto middle = result.frame == no_frame ? "" : fmt::format("-{:06}", result.frame);
+    if (!result.file.empty()) middle += '-' + safe_name(fs::path(result.file).stem().string().substr(0, 40));
+    const auto path = shelf.name(result.utc, middle + suffix);
     write_file(path, [&](std::ostream& file) { file << jpeg; });
     shelf.add(path);
   }
