@@ -110,7 +110,10 @@ int eval(const std::vector<std::string>& /*operands*/, Settings& options) {
   const auto scores = score(*truth, options, log);
   fmt::print("{}", options.flag("json") ? accuracy::scores_json(scores) : accuracy::scores_text(scores));
   if (const double first = scores[0].figures[0].value; first >= 0 && first < 0.01) {
-    say("the score is near zero; check that model and labels number their classes alike" +
+    say(std::string("the score is near zero; check ") +
+        (options.has("file") ? "`input.scale`, `input.order` and the rest of the recipe (`fovea inspect` shows it), "
+                             : "") +
+        "that model and labels number their classes alike" +
         std::string(truth->kind == FindingKind::objects ? ", and that each bbox is x, y, width and height in pixels"
                                                         : ""));
   }

@@ -35,8 +35,8 @@ double parse_quantity(Kind kind, std::string_view text) {
   const size_t end = text.find_last_of("0123456789") + 1;
   const auto unit = units.find(lower_case(trim(text.substr(end))));
   if (end > 0 && unit != units.end()) return parse_decimal(text.substr(0, end)) * unit->second;
-  throw ConfigError("'{}' needs a number and a unit, as in {}", text,
-                    kind == Kind::duration ? "500ms, 10s, 2min or 1h" : "64kB, 16MB or 1GiB");
+  throw ConfigError("'{}' needs a number and a unit of {}", text,
+                    kind == Kind::duration ? "time, as in 500ms, 10s, 2min or 1h" : "size, as in 64kB, 16MB or 1GiB");
 }
 
 std::vector<std::string> parse_list(const std::string& text) {
