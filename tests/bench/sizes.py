@@ -35,7 +35,6 @@ import fovea, json, sys
 for frame in fovea.run(**json.loads(sys.argv[1])):
     [found.box for found in frame.objects]
 """
-SINK = "! foveajsonsink location=out.jsonl"
 HD = "-vf scale=1920:1080"
 CLIPS = {  # of 50 frames, with how FFmpeg makes each
     "small.mp4": "-vf scale=320:240 -c:v libx264",
@@ -54,7 +53,8 @@ class Case:
     model: Path = DETECTOR
     streams: int = 1
     keys: dict = field(default_factory=dict)  # as flags, and as keywords in Python
-    elements: str = SINK  # the same for gst-launch-1.0, after `foveadetect`
+    elements: str = ""  # the same for gst-launch-1.0: what follows `foveadetect`, and a sink beside that of JSON
+    sink: str = ""
     site: dict = field(default_factory=dict)  # what only a deployment can say
     also: object = float  # gives the CPU seconds of what a frame needs beyond decoding and one run of the model
 
@@ -95,14 +95,17 @@ def crowd(objects):
 
 def engine_seconds(model, *flags):
     """All runs of the model for one frame."""
-    report = json.loads(fovea("bench", model, *flags, "--seconds", 0.5, "--json").stdout)
-    return report["engine"]["cpu_ms"] * report.get("views", 1) / 1000
+    reports = [json.loads(fovea("bench", model, *flags, "--seconds", 0.3, "--json").stdout) for _ in range(2)]
+    return min(report["engine"]["cpu_ms"] * report.get("views", 1) for report in reports) / 1000
 
 
 def ffmpeg_seconds(source, *options):
     """For all frames, with one thread and without starting."""
     words = ["-threads", 1, "-i", source, *options, "-threads", 1]
-    return timed(lambda: ffmpeg(*words, "-f", "null", "-"))[2] - timed(lambda: ffmpeg("-version"))[2]
+    return (
+        timed(lambda: ffmpeg(*words, "-f", "null", "-"))[2]
+        - timed(lambda: ffmpeg(*words, "-frames:v", 1, "-f", "null", "-"))[2]
+    )
 
 
 def opencv_seconds(action, items):
@@ -136,10 +139,8 @@ def command(case, interface):
     if (interface == "command" and case.site) or (interface == "c++" and not case.is_stills):
         return []
     sources = [str(case.source)] * case.streams
-    keys = {"model": str(case.model)} | case.keys
+    keys = {"model": str(case.model), "json": "out.jsonl"} | case.keys
     flags = [word for key, value in keys.items() for word in (f"--{key}", value)]
-    if interface != "python":
-        flags += ["--json", "out.jsonl"]
     if interface == "command":
         return ["fovea", "run", *sources, *flags]
     site = yaml.safe_load(fovea("run", *sources, *flags, "--print-config").stdout)
@@ -154,17 +155,26 @@ def command(case, interface):
     if interface == "c++":
         return [ROOT / ".dev/build/tests/bench-stills", case.model, case.source, "out.jsonl"]
     chain = f"foveasrc uri={case.source} ! foveadetect model={case.model} {case.elements}"
-    chains = (chain.replace("out.jsonl", f"out{i}.jsonl") for i in range(case.streams))
-    return ["gst-launch-1.0", "-q", *" ".join(chains).split()]
+    if case.sink:
+        chain += f" ! tee name=t ! queue ! {case.sink} t. ! queue"
+    return ["gst-launch-1.0", "-q", *f"{chain} ! foveajsonsink location=out.jsonl ".split() * case.streams]
 
 
-def measure(words):
+def measure(case, words):
     """Seconds and peak megabytes."""
     shutil.rmtree("out", ignore_errors=True)
+    Path("out.jsonl").unlink(missing_ok=True)
     # A child's peak starts from its parent's, so a small program stands between.
     result, seconds, _ = timed(lambda: call("time", "-f", "%M", *words))
     assert result.returncode == 0, result.stderr
+    assert Path("out.jsonl").read_text().count(',"width":') == case.streams * case.frames
     return seconds, int(result.stderr.split()[-1]) * 1024 / 1e6
+
+
+def start_seconds(model):
+    """In which the C++ API loads the model and analyses one still."""
+    one = Case("", Path("1-photos"), 1, model)
+    return min(measure(one, command(one, "c++"))[0] for _ in range(2))
 
 
 def inputs():
@@ -193,28 +203,29 @@ def compressing():
 
 
 def features(objects, broker):
-    def case(what, elements=SINK, frames=250, **fields):
+    def case(what, frames=200, **fields):
         name = f"{objects} objects{what}"
-        return Case(name, *clip("hd.mp4", frames), crowd(objects), elements=elements, **fields)
+        return Case(name, *clip("hd.mp4", frames), crowd(objects), **fields)
 
     areas = {"lines": "door=0.1,0.5,0.9,0.5", "zones": "yard=0,0,1,0,1,0.5,0,0.5"}
     counting = "! foveatrack ! foveazones lines={lines} zones={zones}".format(**areas)
     Path("own.py").write_text("def read(frame):\n    [found.box for found in frame.objects]\n")
     yield case("")
-    yield case(", counted, to MQTT", f"{counting} ! foveamqttsink url={broker}", keys=areas | {"mqtt": broker})
-    yield case(", to ZeroMQ", "! foveazmqsink endpoint=ipc://feed", keys={"zmq": "ipc://feed"})
-    yield case(", recorded", "! foveavideosink location=out", site={"outputs": [{"video": "out"}]})
-    yield case(", blurred", f"! foveaoverlay blur=person draw=false {SINK}", keys={"blur": "person"})
-    yield case(", drawn to video", "! foveavideosink draw=true location=out", 100, keys={"video": "out"}, also=encoding)
-    yield case(", drawn to JPEG", "! foveajpegsink draw=true location=out", keys={"jpeg": "out"}, also=compressing)
-    yield case(", in tiles", f"tiles=4 {SINK}", 50, keys={"tiles": "4"})
     yield case(
-        ", a Python stage", f"! foveapython function=own.py:read {SINK}", site={"stages": [{"python": "own.py:read"}]}
+        ", counted, to MQTT", keys=areas | {"mqtt": broker}, elements=counting, sink=f"foveamqttsink url={broker}"
     )
+    yield case(", to ZeroMQ", keys={"zmq": "ipc://feed"}, sink="foveazmqsink endpoint=ipc://feed")
+    yield case(", recorded", site={"outputs": [{"video": "out"}]}, sink="foveavideosink location=out")
+    yield case(", blurred", keys={"blur": "person"}, elements="! foveaoverlay blur=person draw=false")
+    yield case(", drawn to video", 100, keys={"video": "out"}, sink="foveavideosink draw=1 location=out", also=encoding)
+    yield case(", drawn to JPEG", 150, keys={"jpeg": "out"}, sink="foveajpegsink draw=1 location=out", also=compressing)
+    yield case(", in tiles", 50, keys={"tiles": "4"}, elements="tiles=4")
+    python = "own.py:read"
+    yield case(", a Python stage", site={"stages": [{"python": python}]}, elements=f"! foveapython function={python}")
     yield case(
         ", a second model",
-        f"! foveadetect model={EMBEDDER} objects=person {SINK}",
-        {0: 250, 50: 50, 500: 5}[objects],
+        {0: 200, 50: 10, 500: 2}[objects],
+        elements=f"! foveadetect model={EMBEDDER} objects=person",
         site={"models": {"looks": {"file": str(EMBEDDER), "objects": ["person"]}}, "stages": [{"infer": "looks"}]},
         also=lambda: objects * engine_seconds(EMBEDDER),
     )
@@ -233,18 +244,16 @@ def main():
         os.chdir(options.work or scratch)
         broker = f"mqtt://127.0.0.1:{Broker(processes, Path(scratch)).port}"
         cases = [*inputs(), *(case for objects in (0, 50, 500) for case in features(objects, broker))]
-        start = min(measure(command(cases[0], "c++"))[0] for _ in range(5))
-        print(f"Each floor includes {start:.2f} s, in which the C++ API loads a model and analyses one still.\n")
         print("| Case | Floor, s |", " | ".join(options.through), "|")
         for case in cases:
             if options.words and not any(re.search(word, case.name) for word in options.words):
                 continue
-            floor, cells = start + floor_seconds(case), []
+            floor, cells = start_seconds(case.model) + floor_seconds(case), []
             for interface in options.through:
                 if not (words := command(case, interface)):
                     cells.append("")
                     continue
-                seconds, megabytes = measure(words)
+                seconds, megabytes = measure(case, words)
                 worst = max(worst, seconds / floor)
                 cells.append(f"{seconds / floor:.2f}, {megabytes:.0f} MB")
             print(f"| {case.name} | {floor:.2f} |", " | ".join(cells), "|", flush=True)

@@ -150,6 +150,7 @@ def test_a_reload_touches_only_what_changed(tmp_path, processes, watch):
     site.deployment["groups"]["g"] = 60
     sources["added"] = PATTERN
     reload("fovea: reloaded")
+    assert ": added added; removed removed; restarted changed" in site.log()
     for name in sources:
         site.await_frames(name, 3)
     assert set(site.sources()) == {"same", "changed", "added", "own"} and site.sources()["same"]["dropped"] == dropped
