@@ -1,5 +1,6 @@
 """Events and counts, to a real Mosquitto and to a web server."""
 
+import json
 import signal
 
 from support.broker import Broker
