@@ -1,11 +1,13 @@
 #include "framework/config/yaml.hpp"
 
+#include <yaml-cpp/eventhandler.h>
 #include <algorithm>
 #include <set>
 
 #include <fmt/ranges.h>
 #include <map>
 #include <span>
+#include <sstream>
 #include "framework/support/error.hpp"
 #include "framework/support/system.hpp"
 #include "framework/support/text.hpp"
@@ -85,6 +87,38 @@ class ExpandedSize {
   std::map<std::pair<int, bool>, std::uintmax_t> sizes_;
 };
 
+// yaml-cpp takes a comma outside brackets for an endless row of empty documents, so a first pass looks for that.
+class StallWatch final : public YAML::EventHandler {
+ public:
+  static void check(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (StallWatch watch; parser.HandleNextDocument(watch);) {
+    }
+  }
+
+ private:
+  using Anchor = YAML::anchor_t;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray comma or bracket");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, Anchor /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, Anchor /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/,
+                       Style /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, Anchor /*anchor*/, Style /*style*/) override {
+  }
+  void OnMapEnd() override {}
+
+  int last_ = -1;
+};
+
 bool takes_list(Kind kind) {
   return kind == Kind::list || kind == Kind::list_or_file || kind == Kind::numbers || kind == Kind::pairs;
 }
@@ -103,6 +137,7 @@ YamlFile::YamlFile(const fs::path& path, Variables variables, const fs::path& fo
 YamlFile::YamlFile(const std::string& text, std::string name, fs::path folder, Variables variables)
     : name_(std::move(name)), folder_(std::move(folder)), variables_(variables) {
   try {
+    StallWatch::check(text);
     for (const auto& document : YAML::LoadAll(text)) {
       if (document.IsNull()) continue;
       if (!root_.IsNull()) throw ConfigError("{}: a second document starts here; remove the '---'", place(document));
