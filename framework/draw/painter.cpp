@@ -47,10 +47,10 @@ std::vector<std::string> answers(const Findings& found) {
   return words;
 }
 
-// The overlay's pixels, within its bounds.
+// The overlay's pixels, within its bounds and the canvas.
 template <typename T>
-std::pair<Stencil, Rect> pixels_of(T overlay) {
-  const Rect at = overlay.bounds.pixels();
+std::pair<Stencil, Rect> pixels_of(T overlay, const Canvas& canvas) {
+  const Rect at = overlay.bounds.intersection(Box::of(canvas.size())).pixels();
   const Size size{std::max(at.width, 0), std::max(at.height, 0)};
   overlay.move(Affine::shift(-at.x, -at.y), {0, 0, size.width, size.height});
   return {{size, draw_pixels(overlay, size)}, at};
@@ -58,7 +58,7 @@ std::pair<Stencil, Rect> pixels_of(T overlay) {
 
 // The first class is left as it is: it is the background.
 void draw_map(Canvas& canvas, const ClassMap& map) {
-  const auto [classes, at] = pixels_of(map);
+  const auto [classes, at] = pixels_of(map, canvas);
   std::array<bool, 256> occurs{};
   for (const std::uint8_t id : *map.cells) occurs[id] = true;
   Stencil region = classes;
@@ -95,7 +95,7 @@ void Painter::draw_findings(Canvas& canvas, const Findings& found) {
 void Painter::draw_object(Canvas& canvas, const Object& object) {
   const Rgb colour = colour_of(object.track != 0 ? object.track : object.class_id);
   if (object.mask) {
-    auto [stencil, at] = pixels_of(*object.mask);
+    auto [stencil, at] = pixels_of(*object.mask, canvas);
     for (auto& cover : stencil.cover) cover *= 255;
     canvas.blend(stencil, at.x, at.y, colour, mask_strength);
   }

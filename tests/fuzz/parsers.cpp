@@ -28,6 +28,7 @@ std::string saved(const fs::path& name, std::string_view bytes) {
 
 void render(FrameResult result) {
   std::ignore = json_line(result);
+  if (result.frame == no_frame) return;
   const Image picture = upright_video(bgr_image(grey_pixels.data(), picture_size, 3L * picture_size.width), 64, true);
   static Painter painter;
   Canvas canvas(picture);
