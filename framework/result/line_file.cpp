@@ -28,7 +28,7 @@ int open_for_lines(const std::string& path) {
   };
   // A power cut can leave zeros in place of the lines, and must not keep a service from starting again.
   const auto was_wiped = [&] {
-    return lower_case(fs::path(path).extension()).contains("json") && std::ifstream(path).peek() == 0;
+    return lower_case(fs::path(path).extension().string()).contains("json") && std::ifstream(path).peek() == 0;
   };
   if (!is_stream(path) && fs::is_regular_file(path) && !was_wiped()) replaceable(path, is_own);
   return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
