@@ -328,11 +328,11 @@ def test_stamps_that_repeat_or_go_back_are_counted(tmp_path, processes, video):
     """FFV1 has no parser, which would take a repeated stamp away."""
     repeats = r"setts=ts=if(eq(mod(N\,20)\,10)\,PREV_OUTPTS\,PTS)"
     ffmpeg("-i", video, "-c", "ffv1", "-bsf:v", repeats, tmp_path / "a.mkv")
-    twice = 2 * " videotestsrc num-buffers=5 ! c."
-    camera = {"pipeline": f"{twice} concat name=c adjust-base=false ! identity", "retry": "1h"}
-    site = Site(processes, tmp_path, {"file": "a.mkv", "camera": camera})
-    for name, state, jumps in (("file", "ended", 2), ("camera", "down", 1)):
-        assert site.await_state(name, state)["time_jumps"] == jumps
+    twice = "videotestsrc num-buffers=5 ! c. videotestsrc ! c. concat name=c adjust-base=false ! identity"
+    site = Site(processes, tmp_path, {"file": "a.mkv", "camera": {"pipeline": twice}})
+    assert site.await_state("file", "ended")["time_jumps"] == 2
+    assert site.await_frames("camera")["time_jumps"] == 1
+    for name in ("file", "camera"):
         assert np.diff([frame["time"] for frame in site.frames(name)]).min() > 0
 
 
