@@ -11,6 +11,8 @@
 namespace fovea::gst {
 namespace {
 
+constexpr GstMemoryFlags writable_memory{};  // NOLINT(bugprone-invalid-enum-default-initialization): no flags
+
 static_assert(std::endian::native == std::endian::little);
 
 int colour_components(const GstVideoFormatInfo& format) {
@@ -167,7 +169,7 @@ Ref<GstBuffer> buffer_of(const Image& image, const GstVideoInfo& info) {
   if (GST_VIDEO_INFO_FORMAT(&info) != GST_VIDEO_FORMAT_BGR || !image.owner || blue.row_stride != info.stride[0] ||
       info.stride[0] != 3 * info.width)
     return copy_image(image, info);
-  return Ref<GstBuffer>(gst_buffer_new_wrapped_full(GstMemoryFlags{}, const_cast<std::uint8_t*>(blue.plane), info.size,
+  return Ref<GstBuffer>(gst_buffer_new_wrapped_full(writable_memory, const_cast<std::uint8_t*>(blue.plane), info.size,
                                                     0, info.size, new Image(image),
                                                     [](gpointer kept) { delete static_cast<Image*>(kept); }));
 }
@@ -181,7 +183,7 @@ void own_pixels(GstBuffer* frame) {
       continue;
     auto* copy = new std::shared_ptr(borrow_pixels(map.size));
     std::memcpy(copy->get(), map.data, map.size);
-    GstMemory* own = gst_memory_new_wrapped({}, copy->get(), map.size, 0, map.size, copy,
+    GstMemory* own = gst_memory_new_wrapped(writable_memory, copy->get(), map.size, 0, map.size, copy,
                                             [](gpointer kept) { delete static_cast<decltype(copy)>(kept); });
     gst_memory_unmap(memory, &map);
     gst_buffer_replace_memory(frame, i, own);

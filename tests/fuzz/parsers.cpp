@@ -15,7 +15,7 @@ namespace fovea::test {
 namespace {
 
 constexpr Size picture_size{64, 64};
-const std::vector<std::uint8_t> grey_pixels(3UL * picture_size.width * picture_size.height, 90);
+constexpr std::array<std::uint8_t, 3UL * picture_size.width * picture_size.height> black_pixels{};
 
 std::string saved(const fs::path& name, std::string_view bytes) {
   static const ScratchFolder folder;
@@ -26,10 +26,10 @@ std::string saved(const fs::path& name, std::string_view bytes) {
   return path;
 }
 
-void render(FrameResult result) {
+void render(const FrameResult& result) {
   std::ignore = json_line(result);
   if (result.frame == no_frame) return;
-  const Image picture = upright_video(bgr_image(grey_pixels.data(), picture_size, 3L * picture_size.width), 64, true);
+  const Image picture = upright_video(bgr_image(black_pixels.data(), picture_size, 3L * picture_size.width), 64, true);
   static Painter painter;
   Canvas canvas(picture);
   painter.draw(canvas, result);
@@ -90,7 +90,7 @@ void read_message(std::string_view bytes) {
 }
 
 void score_labels(const std::map<std::string, std::string>& keys, const fs::path& log = {}) {
-  static const fs::path still = saved("images/1.png", encode_bgr(grey_pixels.data(), picture_size, ".png"));
+  static const fs::path still = saved("images/1.png", encode_bgr(black_pixels.data(), picture_size, ".png"));
   Settings settings(accuracy::data_set_keys(), keys);
   settings.set("images", still.parent_path().string(), "test");
   const auto truth = accuracy::read_data_set(settings).value_or(accuracy::DataSet());
