@@ -209,7 +209,8 @@ std::string YamlFile::resolve(const std::string& text, Kind kind) const {
   const bool is_path = kind == Kind::path || kind == Kind::name_or_path || kind == Kind::list_or_file;
   if (!is_path || text == "-" || text.starts_with("hf:") || text.contains("://")) return text;
   const auto beside = folder_ / text;
-  const bool is_name = kind != Kind::path && !text.contains('/') && !fs::exists(beside);
+  std::error_code too_long;  // as a list of labels may be
+  const bool is_name = kind != Kind::path && !text.contains('/') && !fs::exists(beside, too_long);
   return is_name ? text : beside.string();
 }
 
