@@ -133,8 +133,10 @@ void Painter::draw_trails(Canvas& canvas, const FrameResult& result) {
 void Painter::draw_counter(Canvas& canvas, const Counter& counter) {
   const Box frame = Box::of(canvas.size());
   const size_t count = counter.points.size() / 2;
-  const auto x = [&](size_t i) { return counter.points[2 * (i % count)] * frame.right; };
-  const auto y = [&](size_t i) { return counter.points[(2 * (i % count)) + 1] * frame.bottom; };
+  const auto x = [&](size_t i) { return std::clamp(counter.points[2 * (i % count)], -10.0F, 10.0F) * frame.right; };
+  const auto y = [&](size_t i) {
+    return std::clamp(counter.points[(2 * (i % count)) + 1], -10.0F, 10.0F) * frame.bottom;
+  };
   if (count < 2) return;
   for (size_t i = 0; i < (counter.is_line() ? 1 : count); ++i) canvas.line(x(i), y(i), x(i + 1), y(i + 1), pen_, white);
   const auto [in, out] = counter.total();
